@@ -1,0 +1,1 @@
+"""Normalization and plain-text reading of titles, emoji, questions and tips."""

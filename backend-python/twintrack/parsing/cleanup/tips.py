@@ -1,0 +1,59 @@
+"""A tip alone: without greeting, label, Markdown, wrapping quotes or sign-off."""
+
+import re
+from typing import Any
+
+from twintrack.parsing.cleanup import markup, talk
+from twintrack.parsing.cleanup.emojis import without_edge_emojis
+from twintrack.parsing.syntax.lines import after_marker
+
+_LONGEST = 600
+_CODE = re.compile(r"^\s*(?:class \w+[(:]|def \w+\(|from \S+ import|[{\[]\s*[\"'“]|\w+ ?= ?[\"'])")
+_UNSPACED = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff])")
+
+
+def clean_tip(text: str) -> str:
+    """The first paragraph that says something. Of a list of tips, the first."""
+    kept: list[str] = []
+    for line in markup.content_lines(text[:5000]):
+        if kept and _ends_tip(line, kept):
+            break
+        content = markup.without_markdown(line) if kept else _opening(line)
+        if content:
+            kept.append(markup.one_line(content))
+    tip = kept[0] if len(kept) == 1 else _UNSPACED.sub("", " ".join(kept))
+    return markup.without_quotes(_without_sign_off(markup.without_quotes(tip)))
+
+
+def _ends_tip(line: str, kept: list[str]) -> bool:
+    if kept[-1].endswith((":", "：")):
+        return False
+    return not talk.bare(line) or talk.is_remark(line) or after_marker(line) is not None
+
+
+def _opening(line: str) -> str:
+    """What a line says once all that introduces the tip is gone."""
+    text = markup.without_markdown(after_marker(line.lstrip("> ")) or line)
+    for _ in range(3):
+        text = markup.without_quotes(markup.without_markdown(without_edge_emojis(text)[0]))
+        text = talk.without_lead_in(markup.without_label(talk.without_greeting(text), "tip"), "tip")
+    is_heading = line.lstrip().startswith("#") or bool(re.fullmatch(r"\W{0,4}(?:\*\*[^*]+\*\*|【.+】)\W{0,4}", line))
+    names_only = is_heading and len(text) < 40 and not text.endswith((".", "。", "!", "！"))
+    return "" if names_only else text
+
+
+def _without_sign_off(tip: str) -> str:
+    parts = talk.sentences(tip)
+    while len(parts) > 1 and (talk.is_sign_off(parts[-1]) or not talk.bare(parts[-1])):
+        parts.pop()
+    return without_edge_emojis("".join(parts).strip())[0]
+
+
+def tip_from_prose(text: str) -> dict[str, Any] | None:
+    lines = [line for line in markup.content_lines(text) if line.strip()]
+    if not lines or talk.is_musing(lines[0]) or _CODE.match(lines[0]):
+        return None
+    tip = clean_tip(text)
+    # A question back to the user is no tip.
+    says_nothing = not tip or talk.is_sign_off(tip) or tip.endswith(("?", "？"))
+    return None if says_nothing or len(tip) > _LONGEST else {"tip": text}

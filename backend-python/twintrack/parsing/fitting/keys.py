@@ -1,0 +1,82 @@
+"""Which of an object's keys stands for which field."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from twintrack.parsing.fitting.shapes import Hint, Shape
+from twintrack.parsing.values import Cut, CutList
+from twintrack.parsing.words import fold, key_word, phrase
+
+_NUMBERED = re.compile(r"(.*?)#?\d{1,2}")
+_MOST_KEYS_GUESSED = 200
+
+
+def match_keys(members: Mapping[str, Any], shape: Shape, hints: Mapping[str, Hint]) -> dict[str, tuple[str, str]]:
+    """For each field that came under another key: that key, and the kind of repair. Surer rules go first."""
+    spare = {key: fold(key).strip("*`") for key in list(members)[:_MOST_KEYS_GUESSED] if key not in shape.fields}
+    missing = [name for name in shape.fields if name not in members]
+    matched: dict[str, tuple[str, str]] = {}
+    for rule, kind in _RULES:
+        for name in missing:
+            if spare and name not in matched and (key := next(rule(name, spare, shape, hints.get(name)), None)):
+                matched[name] = (key, kind)
+                del spare[key]
+    return matched
+
+
+def _spelled(name: str, spare: dict[str, str], shape: Shape, hint: Hint | None) -> Iterator[str]:
+    return (key for key, folded in spare.items() if shape.spellings.get(folded) == name)
+
+
+def _synonym(name: str, spare: dict[str, str], shape: Shape, hint: Hint | None) -> Iterator[str]:
+    return (key for synonym in (hint.keys if hint else ()) for key, folded in spare.items() if folded == synonym)
+
+
+def _qualified(name: str, spare: dict[str, str], shape: Shape, hint: Hint | None) -> Iterator[str]:
+    return (key for key in spare if ends_in_key(key, hint))
+
+
+def _weak(name: str, spare: dict[str, str], shape: Shape, hint: Hint | None) -> Iterator[str]:
+    return (key for synonym in (hint.weak_keys if hint else ()) for key, folded in spare.items() if folded == synonym)
+
+
+def _misspelled(name: str, spare: dict[str, str], shape: Shape, hint: Hint | None) -> Iterator[str]:
+    """A plural for a singular or the reverse, or a letter doubled or undoubled. Other edits make other words."""
+    if shape.rest is not None and name not in shape.required:
+        return iter(())
+    return (key for key, folded in spare.items() if _stem(folded) == _stem(fold(name)))
+
+
+def _stem(folded: str) -> str:
+    return re.sub(r"([a-z])\1", r"\1", re.sub(r"ies$", "y", folded)).removesuffix("s")
+
+
+_RULES = [
+    (_spelled, "key_spelling"),
+    (_synonym, "key_synonym"),
+    (_qualified, "key_synonym"),
+    (_weak, "key_synonym"),
+    (_misspelled, "key_spelling"),
+]
+
+
+def ends_in_key(key: str, hint: Hint | None) -> bool:
+    """Whether a key is the field's with words before it, other than those of "Why this title" or "Draft title"."""
+    folded = fold(key)
+    if not hint or not any(folded.endswith(ending) for ending in hint.keys if len(ending) > 1):
+        return False
+    words = key.replace("_", " ")
+    return not (key_word("remark").search(words) or phrase("aside").match(words))
+
+
+def numbered_keys(members: Mapping[str, Any], name: str, hint: Hint | None) -> list[str]:
+    """The keys `step1`, `step2` of a list named `steps`."""
+    stems = ("", _stem(fold(name)), *map(_stem, hint.keys if hint else ()))
+    numbered = ((key, _NUMBERED.fullmatch(fold(key))) for key in list(members)[:_MOST_KEYS_GUESSED])
+    return [key for key, found in numbered if found and (_stem(found[1]) in stems or ends_in_key(found[1], hint))]
+
+
+def values_of(members: Mapping[str, Any], keys: list[str]) -> list[Any]:
+    values = [members[key] for key in keys]
+    return CutList(values) if isinstance(members, Cut) else values

@@ -1,0 +1,132 @@
+"""A JSON Schema, compiled to the little that fitting needs. Constraints are left to the validator."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote
+
+from twintrack.errors import InputError
+from twintrack.parsing.words import fold
+
+OTHER_NAMES = "x-other-names"
+_IMPLIED_TYPES = {"properties": "object", "additionalProperties": "object", "items": "array", "prefixItems": "array"}
+
+
+@dataclass(frozen=True)
+class Hint:
+    """What a task knows of one of its fields, beyond the schema."""
+
+    keys: tuple[str, ...] = ()  # Other keys for it. They also count as the end of a key: "conversationTitle".
+    weak_keys: tuple[str, ...] = ()  # Keys that count only as they are, and only when no better one came.
+    read: Callable[[Any], Any] | None = None  # Turns whatever the model gave into the field's type.
+
+
+@dataclass(slots=True, eq=False)
+class Shape:
+    kind: str = "any"  # A JSON type, "any", "enum" or "union".
+    choices: list[Any] = field(default_factory=list)
+    options: list["Shape"] = field(default_factory=list)
+    leading: list["Shape"] = field(default_factory=list)  # A tuple's items.
+    rest: "Shape | None" = None  # Further items or members. None: further members are dropped.
+    fields: dict[str, "Field"] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)  # From a folded key to its field.
+    required: frozenset[str] = frozenset()
+
+    def allows(self, kind: str) -> bool:
+        return self.kind in (kind, "any") or any(option.allows(kind) for option in self.options)
+
+
+@dataclass(slots=True)
+class Field:
+    shape: Shape
+    has_default: bool
+
+
+ANY = Shape()
+
+
+class ShapeCompiler:
+    def __init__(self, root: Mapping[str, Any]) -> None:
+        self._root = root
+        self._shapes: dict[int, tuple[Any, Shape]] = {}
+        self.names: set[str] = set()  # Every field's folded names, at any depth.
+
+    def compile(self, schema: Any) -> Shape:
+        if not isinstance(schema, Mapping):
+            return ANY
+        if id(schema) not in self._shapes:
+            # Noted before it is filled, so that a schema may contain itself; and kept, so that its id stays its own.
+            shape = Shape()
+            self._shapes[id(schema)] = (schema, shape)
+            self._fill(shape, self._flatten(schema))
+        return self._shapes[id(schema)][1]
+
+    def _flatten(self, schema: Any) -> dict[str, Any]:
+        """One schema for a `$ref`, an `allOf` and the keywords beside them."""
+        if not isinstance(schema, Mapping):
+            return {}
+        parts = [self._resolve(schema["$ref"])] if "$ref" in schema else []
+        merged: dict[str, Any] = {}
+        for part in [*parts, *schema.get("allOf", [])]:
+            merged = _merge(merged, self._flatten(part))
+        return _merge(merged, {key: value for key, value in schema.items() if key not in ("$ref", "allOf")})
+
+    def _resolve(self, reference: str) -> Any:
+        if reference != "#" and not reference.startswith("#/"):
+            raise InputError(f"The schema's $ref {reference!r} is not a path within it, and nothing is ever fetched.")
+        target: Any = self._root
+        for step in unquote(reference).split("/")[1:]:
+            target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
+        return target
+
+    def _fill(self, shape: Shape, schema: dict[str, Any]) -> None:
+        kind = schema.get("type") or next((_IMPLIED_TYPES[key] for key in _IMPLIED_TYPES if key in schema), "any")
+        if "const" in schema or "enum" in schema:
+            shape.kind, shape.choices = "enum", [schema["const"]] if "const" in schema else list(schema["enum"])
+        elif options := schema.get("anyOf") or schema.get("oneOf"):
+            shared = {key: schema[key] for key in ("type", "required", *_IMPLIED_TYPES) if key in schema}
+            merged = (_merge(shared, self._flatten(option)) if shared else option for option in options)
+            shape.kind, shape.options = "union", [self.compile(option) for option in merged]
+        elif isinstance(kind, list):
+            shape.kind, shape.options = "union", [self.compile(schema | {"type": each}) for each in kind]
+        else:
+            shape.kind = kind
+            if kind == "array":
+                self._fill_array(shape, schema)
+            elif kind == "object":
+                self._fill_object(shape, schema)
+
+    def _fill_array(self, shape: Shape, schema: dict[str, Any]) -> None:
+        items = schema.get("items")
+        leading = items if isinstance(items, list) else schema.get("prefixItems", [])
+        shape.leading, shape.rest = [self.compile(item) for item in leading], self.compile(items)
+
+    def _fill_object(self, shape: Shape, schema: dict[str, Any]) -> None:
+        shape.required = frozenset(schema.get("required", []))
+        conditional = {name: True for key in ("then", "else") for name in _properties(self._flatten(schema.get(key)))}
+        properties = _properties(schema)
+        for name in [*properties, *conditional, *sorted(shape.required)]:
+            member = properties.get(name)
+            details = member if isinstance(member, Mapping) else {}
+            shape.fields[name] = Field(self.compile(member), details.get("default") is not None)
+            for spelling in (name, *details.get(OTHER_NAMES, [])):
+                shape.spellings.setdefault(fold(spelling), name)
+        self.names.update(shape.spellings)
+        additional = schema.get("additionalProperties")
+        if patterns := list(schema.get("patternProperties", {}).values()):
+            shape.rest = self.compile(patterns[0]) if len(patterns) == 1 and not additional else ANY
+        elif additional or additional == {} or (additional is None and "properties" not in schema):
+            shape.rest = self.compile(additional)
+
+
+def _properties(schema: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(schema.get("properties", {}))
+
+
+def _merge(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    merged = first | second
+    if "properties" in first and "properties" in second:
+        merged["properties"] = _properties(first) | _properties(second)
+    if "required" in first and "required" in second:
+        merged["required"] = [*first["required"], *second["required"]]
+    return merged

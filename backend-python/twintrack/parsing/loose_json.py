@@ -1,0 +1,51 @@
+"""The JSON in a text, for callers without a schema."""
+
+from typing import Any
+
+from twintrack.errors import InputError, ParseError
+from twintrack.parsing import choice, floor
+from twintrack.parsing.choice import Reading
+from twintrack.parsing.limits import Budget
+from twintrack.parsing.reasoning import separate
+from twintrack.parsing.recover import checked
+from twintrack.parsing.repairs import Repair
+from twintrack.parsing.syntax.candidates import Candidate, bracketed
+from twintrack.parsing.syntax.strict import NOT_JSON, read_strict
+from twintrack.parsing.values import Bare, Cut, plain
+
+_MOST_CANDIDATES = 50
+
+
+def safe_json_parse(text: str, *, partial: bool = False) -> Any:
+    """The JSON value in a text, mended where need be, else None. It never raises.
+
+    A value that the text's end cut off is None, or with `partial` as much of it as came.
+    """
+    try:
+        return _json_in(checked(text), partial)
+    except (ParseError, InputError, RecursionError):
+        return None
+
+
+def _json_in(text: str, partial: bool) -> Any:
+    budget = Budget(text)
+    if (document := read_strict(text)) is not NOT_JSON:
+        return None if isinstance(document, Bare) else plain(document)
+    parts = separate(text, budget)
+    # Nothing says that the model stopped by itself, so a bracket left open at the very end is a cut.
+    found = choice.after_last_correction(bracketed(parts.answer, not partial and not parts.ended, budget))
+    readings = [
+        Reading(each.value, each.repairs, each, floor.placeholder_share(each.value) > 0)
+        for each in found[:_MOST_CANDIDATES]
+        if each.alone or _could_be_data(each)
+    ]
+    value = choice.best(readings, any_will_do=True).value if readings else None
+    return None if isinstance(value, Cut) and not partial else plain(value)
+
+
+def _could_be_data(candidate: Candidate) -> bool:
+    """Within a sentence, `[1]` is a citation and `x = 5` is arithmetic."""
+    value = candidate.value
+    if isinstance(value, list):
+        return len(value) > 1 or any(isinstance(item, dict | list) or type(item) is str for item in value)
+    return Repair("assignment") not in candidate.repairs

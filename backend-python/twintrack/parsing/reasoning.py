@@ -1,0 +1,175 @@
+"""Stage one: sets reasoning and control tokens aside. The same markers inside a string, or spoken of, are text."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from twintrack.parsing.limits import Budget
+from twintrack.parsing.repairs import Repair
+from twintrack.parsing.syntax.spans import find_spans
+from twintrack.parsing.values import Cut
+from twintrack.parsing.words import markers
+
+_SPECIAL_TOKEN = r"<[|｜][\w▁/ -]{1,40}[|｜]>"
+# gpt-oss, served with its special tokens stripped: "analysisThe user wants...assistantfinal..."
+_STRIPPED_CHANNEL = r"\A(?:assistant)?analysis(?=[A-Z\u0400-\u042f\u3040-\ud7a3])"
+_QUOTES = "`\"'“「"
+
+
+def _any_of(literals: list[str]) -> str:
+    return "|".join(map(re.escape, sorted(literals, key=len, reverse=True)))
+
+
+def _tag(slash: str) -> str:
+    names = _any_of(markers("reasoning_tags"))
+    return rf"(?i:<{slash}(?:\w{{1,12}}:)?(?:{names})(?: [^<>\n]{{0,60}})?>|\[{slash}(?:{names})\])"
+
+
+@cache
+def opener_pattern() -> str:
+    return f"{_tag('')}|{_any_of([block[0] for block in markers('reasoning_blocks')])}|{_STRIPPED_CHANNEL}"
+
+
+@cache
+def control_pattern() -> str:
+    return f"{_any_of(markers('control_tokens'))}|{_SPECIAL_TOKEN}"
+
+
+def closer_pattern(opener: str) -> str:
+    for block_opener, *closers in markers("reasoning_blocks"):
+        if opener == block_opener:
+            return _any_of(closers)
+    return "assistantfinal|assistantcommentary" if opener.endswith("analysis") else _tag("/")
+
+
+@cache
+def _marker() -> re.Pattern[str]:
+    boxes = markers("answer_boxes")
+    kinds = {
+        "opener": opener_pattern(),
+        "closer": f"{_tag('/')}|{_any_of(markers('lone_closers'))}",
+        "box": _any_of([box[0] for box in boxes]),
+        "box_end": _any_of([box[1] for box in boxes]),
+        "turn_end": _any_of(markers("turn_ends")),
+        "control": control_pattern(),
+    }
+    return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items()))
+
+
+@dataclass(slots=True)
+class Separated:
+    answer: str
+    thought: str = ""
+    repairs: list[Repair] = field(default_factory=list)
+    unfinished: bool = False  # The reply ended inside its reasoning.
+    ended: bool = False  # A marker closed the answer, so it is whole even if the reply was cut off later.
+
+
+def separate(text: str, budget: Budget, is_key: Callable[[str], bool] = lambda name: False) -> Separated:
+    """Split a reply. A tag that `is_key` knows, such as `<reason>`, is a field of the answer."""
+    text = text.lstrip("\ufeff\u200b").lstrip()
+    if not _marker().search(text):
+        return Separated(text)
+    return _Separation(text, budget, is_key).run()
+
+
+class _Separation:
+    def __init__(self, text: str, budget: Budget, is_key: Callable[[str], bool]) -> None:
+        self._text, self._budget, self._is_key = text, budget, is_key
+        self._position = 0
+        self._answer: list[str] = []
+        self._begun = False
+        self._thoughts: list[str] = []
+        self._result = Separated("")
+        self._strings_from = 0
+        self._mentioned = False
+
+    def run(self) -> Separated:
+        while not self._result.ended and (marker := _marker().search(self._text, self._position)):
+            self._budget.spend(3)
+            self._keep(self._text[self._position : marker.start()])
+            self._position = marker.end()
+            if self._is_text(marker):
+                self._keep(marker[0])
+            else:
+                self._obey(marker)
+        if not self._result.ended:
+            self._keep(self._text[self._position :])
+        self._result.answer = "".join(self._answer).lstrip()
+        self._result.thought = "\n".join(filter(None, map(str.strip, self._thoughts)))
+        return self._result
+
+    def _keep(self, text: str) -> None:
+        self._answer.append(text)
+        self._begun = self._begun or bool(text.strip())
+
+    def _obey(self, marker: re.Match[str]) -> None:
+        kind = marker.lastgroup
+        if kind == "opener":
+            self._skip_block(marker[0])
+        elif kind == "closer" and not self._text[self._position : self._position + 200].strip() and self._thoughts:
+            pass  # A second closer, after the answer.
+        elif kind in ("closer", "box"):
+            self._thoughts += ["".join(self._answer)] if kind == "closer" else []
+            self._answer, self._begun = [], False
+        elif kind in ("box_end", "turn_end"):
+            self._result.ended = self._begun and not self._answer_follows()
+        repair = Repair("reasoning" if kind in ("opener", "closer") else "control_token")
+        if repair not in self._result.repairs:
+            self._result.repairs.append(repair)
+
+    def _answer_follows(self) -> bool:
+        return self._text.startswith("<|start|>assistant", self._position)
+
+    def _skip_block(self, opener: str) -> None:
+        closer = re.compile(closer_pattern(opener)).search(self._text, self._position)
+        self._thoughts.append(self._text[self._position : closer.start() if closer else None])
+        self._position = closer.end() if closer else len(self._text)
+        self._result.unfinished = closer is None
+        if not self._begun:
+            self._strings_from = self._position
+
+    def _is_text(self, marker: re.Match[str]) -> bool:
+        if marker[0][0] in "<[" and self._is_key(marker[0].strip("</>[]")):
+            return True
+        if not self._begun:
+            return False
+        if marker.lastgroup == "opener" and marker[0][0] not in "<[◁`【":
+            return True  # Everyday words open reasoning only at the very start.
+        return self._is_mentioned(marker) or self._is_in_string(marker.start())
+
+    def _is_mentioned(self, marker: re.Match[str]) -> bool:
+        """Whether a sentence speaks of the marker: "Stripping <think> Tags"."""
+        before = self._text[max(0, marker.start() - 2) : marker.start()].rjust(2)
+        after = self._text[marker.end() : marker.end() + 2].ljust(2, "\n")
+        quoted = before[1] in _QUOTES and after[0] in "`\"'”」"
+        follows_word = before[1].isalnum() or (before[1] == " " and before[0].isalnum())
+        precedes_word = after[0] == " " and after[1].isalnum()
+        if marker.lastgroup == "opener":
+            self._mentioned = quoted or follows_word
+            return self._mentioned
+        if marker.lastgroup == "closer" and self._mentioned:
+            self._mentioned = False
+            return True
+        return quoted or (before[1] == " " and follows_word and precedes_word)
+
+    def _is_in_string(self, position: int) -> bool:
+        starts, ends = self._values
+        index = bisect_right(starts, position) - 1
+        return index >= 0 and position < ends[index]
+
+    @cached_property
+    def _values(self) -> tuple[list[int], list[int]]:
+        """Where the values of the reply start and end. The reader takes a marker only as part of a string."""
+        offset = self._strings_from
+        text = self._text[offset:]
+        spans = [
+            span
+            for span in find_spans(text, cut_off=False, budget=self._budget)
+            # A draft that reasoning left unfinished runs on over the closer.
+            if text[: span.start].strip() in ("", "```", "```json")
+            or not (isinstance(span.value, Cut) or any(r.kind in ("inner_quote", "bare_value") for r in span.repairs))
+        ]
+        return [offset + span.start for span in spans], [offset + span.end for span in spans]

@@ -1,0 +1,70 @@
+"""Stage one for a reply that is still arriving: tells its deltas apart as reasoning or text."""
+
+from functools import cache
+from typing import NamedTuple
+
+import regex
+
+from twintrack.parsing.reasoning import closer_pattern, control_pattern, opener_pattern
+
+
+class Delta(NamedTuple):
+    thought: str = ""
+    text: str = ""
+
+
+@cache
+def _start() -> regex.Pattern[str]:
+    return regex.compile(f"(?P<opener>{opener_pattern()})|{control_pattern()}")
+
+
+_LONGEST_MARKER = 100
+
+
+class ReasoningSplitter:
+    """Holds back whatever may be the beginning of a marker, so the result never depends on where chunks end.
+
+    Only a block before the answer counts: text that was sent cannot be called back, and later tags may be its subject.
+    """
+
+    def __init__(self) -> None:
+        self._held = ""
+        self._closer: regex.Pattern[str] | None = None
+        self._answering = False
+        self._after_marker = False
+
+    def feed(self, chunk: str, *, last: bool = False) -> Delta:
+        self._held += chunk
+        thought = ""
+        while not self._answering:
+            if self._closer:
+                thought += self._take_thought(self._closer, last)
+            if self._closer or not self._leave_start(last):
+                return Delta(thought)
+        text, self._held = self._held, ""
+        return Delta(thought, text)
+
+    def _take_thought(self, closer: regex.Pattern[str], last: bool) -> str:
+        found = closer.search(self._held) or (None if last else closer.search(self._held, partial=True))
+        if found and not found.partial:
+            thought, self._held, self._closer = self._held[: found.start()], self._held[found.end() :], None
+        else:
+            end = found.start() if found else len(self._held)
+            thought, self._held = self._held[:end], self._held[end:]
+        return thought
+
+    def _leave_start(self, last: bool) -> bool:
+        """Pass a marker, or begin the answer. False while the text so far could be either."""
+        start = self._held.lstrip()
+        if not last and len(self._held) < _LONGEST_MARKER * 10 and self._may_grow(start):
+            return False
+        if marker := _start().match(start):
+            self._held, self._after_marker = start[marker.end() :], True
+            self._closer = regex.compile(closer_pattern(marker[0])) if marker["opener"] else None
+        else:
+            self._held = start if self._after_marker else self._held
+            self._answering = True
+        return True
+
+    def _may_grow(self, start: str) -> bool:
+        return not start or (len(start) < _LONGEST_MARKER and bool(_start().fullmatch(start, partial=True)))

@@ -1,0 +1,101 @@
+"""Every value that a text may hold, whatever its notation."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from twintrack.parsing.limits import Budget
+from twintrack.parsing.repairs import Repair
+from twintrack.parsing.syntax.lines import IsKey, labelled_lines, listed_items, table_readings
+from twintrack.parsing.syntax.reader import Span, read
+from twintrack.parsing.syntax.spans import find_spans
+from twintrack.parsing.syntax.strict import NOT_JSON, read_strict
+from twintrack.parsing.syntax.strings import Unreadable
+from twintrack.parsing.syntax.tags import tagged_values
+from twintrack.parsing.syntax.yaml_text import yaml_value
+from twintrack.parsing.values import Cut
+
+_CONTEXT = 300
+_OPENS_FENCE = re.compile(r"```[\w-]*\s*\Z")
+_STARTS_LINE = re.compile(r"(?:\A|\n|```\w*|>)[ \t]*\Z")
+_ENDS_LINE = re.compile(r"[ \t,;}\]]*(?:\Z|\r?\n|```|<)")
+
+
+@dataclass(slots=True)
+class Candidate:
+    value: Any
+    repairs: list[Repair]
+    lead: str = ""  # The words between it and the candidate before it.
+    alone: bool = False  # On lines of its own, and not part of a sentence.
+
+
+def bracketed(text: str, cut_off: bool, budget: Budget) -> list[Candidate]:
+    """The text's JSON, literals, calls and assignments, in order."""
+    document = read_strict(text)
+    if isinstance(document, str) and document.lstrip().startswith(("{", "[", "```")):
+        inner = bracketed(document, False, budget)
+        return [Candidate(found.value, [Repair("double_encoded"), *found.repairs], alone=True) for found in inner]
+    if isinstance(document, dict | list):
+        return [Candidate(document, [], alone=True)]
+    candidates, position = [], 0
+    for span in find_spans(text, cut_off=cut_off, budget=budget):
+        candidates.append(_in_context(span, text, position))
+        position = span.end
+    return candidates
+
+
+def _in_context(span: Span, text: str, previous_end: int) -> Candidate:
+    before = text[max(0, span.start - _CONTEXT) : span.start]
+    repairs = span.repairs
+    if "```" in before and _OPENS_FENCE.search(before):
+        repairs = [Repair("code_fence"), *repairs]
+    elif span.start or span.end < len(text):
+        repairs = [Repair("surrounding_text"), *repairs]
+    alone = _STARTS_LINE.search(before[-40:]) and _ENDS_LINE.match(text, span.end)
+    return Candidate(span.value, repairs, text[max(previous_end, span.start - _CONTEXT) : span.start], bool(alone))
+
+
+def last_object(reasoning: str, budget: Budget) -> Candidate | None:
+    """The finished object in which a reasoning channel ends, if it does."""
+    text = reasoning.rstrip().removesuffix("</think>").rstrip().removesuffix("```").rstrip()
+    spans = list(find_spans(text, cut_off=True, budget=budget)) if text.endswith(("}", "]", ")")) else []
+    if not spans or spans[-1].end < len(text) or isinstance(spans[-1].value, Cut):
+        return None
+    return Candidate(spans[-1].value, [Repair("from_reasoning"), *spans[-1].repairs], alone=True)
+
+
+def unbracketed(text: str, is_key: IsKey, cut_off: bool, budget: Budget) -> Iterator[Candidate]:
+    """The whole text as each of the other notations, the most exact first."""
+    if value := yaml_value(text, cut_off, budget):
+        yield Candidate(value, [Repair("yaml")])
+    if "<" in text and (value := tagged_values(text, cut_off, budget)):
+        yield Candidate(value, [Repair("tags")])
+    for value in table_readings(text, cut_off, budget):
+        yield Candidate(value, [Repair("table")])
+    if value := labelled_lines(text, is_key, cut_off, budget):
+        yield Candidate(value, [Repair("labelled_lines")])
+    if value := listed_items(text, cut_off, budget):
+        yield Candidate(value, [Repair("list")])
+
+
+def inside(text: str, is_key: IsKey, budget: Budget) -> Iterator[Any]:
+    """The lists and objects that a string may hold, for a schema that wants one in its place."""
+    budget.spend(10 + len(text) // 20)
+    text = text.strip()
+    if (document := read_strict(text)) is not NOT_JSON:
+        yield from inside(document, is_key, budget) if isinstance(document, str) else [document]
+    elif text.startswith(("{", "[", "｛", "［", "(")):
+        yield from _whole_literal(text, budget)
+    elif text.startswith("```") and (found := bracketed(text, False, budget)):
+        yield found[0].value
+    else:
+        yield from (candidate.value for candidate in unbracketed(text, is_key, False, budget))
+
+
+def _whole_literal(text: str, budget: Budget) -> list[Any]:
+    try:
+        span = read(text, 0, cut_off=False, budget=budget)
+    except Unreadable:
+        return []
+    return [span.value] if span.end == len(text) and isinstance(span.value, dict | list) else []

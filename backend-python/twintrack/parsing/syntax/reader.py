@@ -1,0 +1,341 @@
+"""The tolerant reader: JSON, JavaScript and Python literals, constructor calls and assignments, broken or whole.
+
+It mends what it can without guessing, and marks what the reply's end cut off. It keeps its own stack, so it never
+recurses.
+"""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from twintrack.parsing.limits import MAX_DEPTH, Budget, too_deep
+from twintrack.parsing.repairs import Repair, path_to
+from twintrack.parsing.syntax import escapes
+from twintrack.parsing.syntax.strings import Place, Unreadable, find_end
+from twintrack.parsing.syntax.tokens import BARE_KEY, COLON, COMMA, NAME, NUMBER, QUOTE, QUOTED_KEY, SPACE
+from twintrack.parsing.values import Bare, Call, Cut, CutList, CutObject, CutText, Number
+
+_OPENERS: dict[str, Place] = {"{": "object", "｛": "object", "[": "list", "［": "list", "(": "call"}
+_CLOSERS: dict[str, Place] = {"}": "object", "｝": "object", "]": "list", "］": "list", ")": "call", "）": "call"}
+_JSON_LITERALS = {"true": True, "false": False, "null": None}
+_LITERALS = _JSON_LITERALS | {"none": None, "nil": None, "undefined": None}
+
+_GAP = re.compile(rf"{SPACE}(?P<commas>(?:{COMMA}{SPACE})*+)")
+_SPACE = re.compile(SPACE)
+_TYPE_HINT = r"(?::[ \t]*+(?:str|int|float|bool|[lL]ist|[dD]ict|Optional)\b[\w\[\], |]{0,60}+(?==))?"
+_QUOTED_KEY = rf"\**(?P<quoted>{QUOTED_KEY})\**\s*+{COLON}"
+_ANY_KEY = re.compile(rf"{_QUOTED_KEY}|(?P<bare>{BARE_KEY}){QUOTE}?[ \t]*+{COLON}")
+ASSIGNED_KEY = rf"(?:(?:const|let|var) )?(?:\w{{1,40}}+\.)?(?P<bare>[^\W\d]\w{{0,80}}+){_TYPE_HINT}[ \t]*+[=＝](?![=>])"
+_KEYS: dict[Place, re.Pattern[str]] = {
+    "object": _ANY_KEY,
+    "call": _ANY_KEY,
+    "list": re.compile(_QUOTED_KEY),
+    "assignment": re.compile(f"{_QUOTED_KEY}|{ASSIGNED_KEY}"),
+}
+_MORE_MEMBERS = re.compile(rf"[\s}}]*+,\s*+{QUOTED_KEY}\s*+:")
+_CALL = re.compile(rf"(?P<name>{NAME})\((?=\s*+(?:{NAME}\s*+=|{QUOTE}|[{{\[)]))")
+_STRING_START = re.compile(rf"(?P<prefix>[rfu]?)(?P<quote>\"\"\"|'''|{QUOTE})")
+_SCALAR = re.compile(
+    rf"(?:(?P<number>{NUMBER})|(?P<word>(?i:{'|'.join(_LITERALS)})))"
+    rf"(?=[ \t]*+(?:[,，;}}\])｝］\r\n]|//|/\*|\#|```|\Z)|[ \t]++(?:{QUOTE}|{NAME}=))"
+)
+_THOUSANDS = re.compile(r"-?\d{1,3}(?:,\d{3})++(?:\.\d++)?(?![\d\w]|\s*+:)")
+# The bulk of a long list needs no mending, and the standard library reads it many times faster.
+_PLAIN_ITEMS = re.compile(rf"""(?:(?:{NUMBER}|true|false|null|\[\]|\{{\}}),[ \n]*+){{8,}}+""")
+_GROUP = r"\([^()\n]{0,200}+\)|\[[^\[\]\n]{0,200}+\]|\{[^{}\n]{0,200}+\}"
+_IN_BARE = r"(?![ \t]++(?://|/\*|\# )|```)"
+_BARE_VALUES: dict[Place, re.Pattern[str]] = {
+    "object": re.compile(
+        rf"(?:{_GROUP}|{_IN_BARE}(?![,，]\s*+(?:{QUOTE}|{BARE_KEY}\s*+{COLON}|[}}\]]|\Z)|[,，][ \t]*+[\r\n/]"
+        rf"|\s{QUOTED_KEY}\s*+:)[^\r\n{{}}\]｝]){{1,2000}}+"
+    ),
+    "list": re.compile(rf"(?:{_GROUP}|{_IN_BARE}[^\r\n,，、{{}}\[\]］]){{1,2000}}+"),
+    "call": re.compile(rf"(?:{_GROUP}|{_IN_BARE}[^\r\n,，(){{}}\[\]]){{1,2000}}+"),
+    "assignment": re.compile(rf"(?:(?![,;]?[ \t]++{NAME}[ \t]*+=)[^\r\n]){{1,2000}}+"),
+}
+_ELLIPSIS = re.compile(r"\.\.\.|…+")
+_INTERRUPTION = re.compile(r"```|</[\w:]++>|<\|")
+_UNFINISHED_KEY = re.compile(rf"(?:{QUOTE}[^\"'\n]{{0,200}}+{QUOTE}?|\w{{1,80}}+)\s*+\Z")
+_REPORTS_A_KIND = 20
+
+
+@dataclass(slots=True)
+class Span:
+    """A value, and where it stands in the text."""
+
+    value: Any
+    start: int
+    end: int
+    repairs: list[Repair]
+
+
+@dataclass(slots=True)
+class _Container:
+    place: Place
+    name: str = ""
+    members: dict[str, Any] = field(default_factory=dict)
+    items: list[Any] = field(default_factory=list)
+    key: str | None = None  # The member that waits for its value.
+    elided: bool = False  # "..." stood for some of its entries.
+
+    def add(self, value: Any) -> None:
+        if self.key is None:
+            self.items.append(value)
+        else:
+            self.members[self.key] = value
+            self.key = None
+
+
+def read(text: str, start: int, *, cut_off: bool, budget: Budget, assignments: bool = False) -> Span:
+    """Read the bracketed value or call at `start`, or with `assignments` a run of members without brackets."""
+    return _Reader(text, start, cut_off, budget).read(assignments)
+
+
+class _Reader:
+    def __init__(self, text: str, start: int, cut_off: bool, budget: Budget) -> None:
+        self._text, self._start, self._position = text, start, start
+        self._cut_off, self._budget = cut_off, budget
+        self._root = _Container("list")
+        self._open: list[_Container] = []
+        self._repairs: list[Repair] = []
+        self._reports: dict[str, int] = {}
+
+    def read(self, assignments: bool) -> Span:
+        if assignments:
+            self._note("assignment")
+            self._open.append(_Container("assignment"))
+        else:
+            self._read_value(self._root)
+        while self._open:
+            self._budget.spend()
+            self._step(self._open[-1])
+        return Span(self._root.items[0], self._start, self._position, self._repairs)
+
+    def _step(self, container: _Container) -> None:
+        """Read one entry of the innermost container, or its end."""
+        entry_end = self._position
+        commas = self._skip_gap()
+        character = self._text[self._position : self._position + 1]
+        if key := _KEYS[container.place].match(self._text, self._position):
+            self._note_commas(container, commas)
+            self._read_member(container, key)
+        elif container.place == "assignment":
+            self._position = entry_end
+            self._close()
+        elif not character:
+            self._close_all(cut=self._cut_off or bool(commas) or not (container.members or container.items))
+        elif character in _CLOSERS:
+            if commas:
+                self._note("extra_comma")
+            self._read_closer(character)
+        elif self._is_interrupted(container, entry_end, commas):
+            self._position = entry_end
+            self._close_all(cut=False)
+        else:
+            self._note_commas(container, commas)
+            self._read_item(container)
+
+    def _skip_gap(self) -> str:
+        gap = _GAP.match(self._text, self._position)
+        assert gap
+        self._position = gap.end()
+        if "/" in gap[0] or "#" in gap[0]:
+            self._note("comment")
+        return gap["commas"]
+
+    def _note_commas(self, container: _Container, commas: str) -> None:
+        if not commas and (container.members or container.items) and container.place != "assignment":
+            self._note("missing_comma")
+        elif commas and not commas[0].isascii():
+            self._note("full_width")
+
+    def _is_interrupted(self, container: _Container, entry_end: int, commas: str) -> bool:
+        """Whether the model left its brackets open and went on to something else."""
+        if _INTERRUPTION.match(self._text, self._position):
+            return True
+        new_paragraph = self._text.count("\n", entry_end, self._position) > 1
+        return new_paragraph and not commas and bool(container.members) and self._text[self._position].isalpha()
+
+    def _read_member(self, container: _Container, key: re.Match[str]) -> None:
+        if container.place == "list" and container.items and len(self._open) > 1:
+            self._note("missing_bracket")
+            self._close()
+            return
+        container.key = escapes.decode(key["quoted"][1:-1]) if key["quoted"] else key["bare"]
+        if not key["quoted"] and container.place == "object":
+            self._note("bare_key")
+        elif key["quoted"] and key["quoted"][0] != '"':
+            self._note("quotes")
+        if key[0][-1] == "：":
+            self._note("full_width")
+        space = _SPACE.match(self._text, key.end())
+        assert space
+        self._position = space.end()
+        self._read_value(container)
+
+    def _read_item(self, container: _Container) -> None:
+        if dots := _ELLIPSIS.match(self._text, self._position):
+            container.elided = True
+            self._position = dots.end()
+        elif container.place == "object" and _UNFINISHED_KEY.match(self._text, self._position):
+            self._position = len(self._text)
+            self._close_all(cut=True)
+        elif container.place == "object" and container.members:
+            raise Unreadable(self._position)
+        elif container.place == "list" and (run := _PLAIN_ITEMS.match(self._text, self._position)):
+            items = run[0].rstrip(", \n")
+            container.items += json.loads(f"[{items}]", parse_float=Number)
+            self._position += len(items)
+        else:
+            self._read_value(container)
+
+    def _read_value(self, container: _Container) -> None:
+        text, position = self._text, self._position
+        if position == len(text):
+            self._end_inside(container, "")
+        elif opening := _STRING_START.match(text, position):
+            self._read_string(container, opening)
+        elif text[position] in _OPENERS:
+            self._enter(_Container(_OPENERS[text[position]]), position + 1)
+        elif call := _CALL.match(text, position):
+            self._note("constructor")
+            self._enter(_Container("call", call["name"]), call.end())
+        else:
+            self._read_unquoted(container)
+
+    def _enter(self, container: _Container, position: int) -> None:
+        if len(self._open) >= MAX_DEPTH:
+            raise too_deep()
+        if not self._text[position - 1].isascii():
+            self._note("full_width")
+        self._open.append(container)
+        self._position = position
+
+    def _read_string(self, container: _Container, opening: re.Match[str]) -> None:
+        start, quote = opening.end(), opening["quote"]
+        if len(quote) == 3:
+            end = self._text.find(quote, start)
+            ending = (end, end + 3, None) if end >= 0 else None
+        else:
+            ending = find_end(self._text, start, container.place, self._cut_off, self._budget)
+        if ending is None:
+            self._end_inside(container, escapes.decode(self._text[start:]))
+            return
+        end, self._position, repair = ending
+        written = self._text[start:end]
+        self._note_string(written, repair or (None if quote == '"' else "quotes"))
+        container.add(written if opening["prefix"] == "r" else escapes.decode(written))
+
+    def _note_string(self, written: str, repair: str | None) -> None:
+        if repair:
+            self._note(repair)
+        if "\n" in written:
+            self._note("raw_newline")
+        if "\\" in written and escapes.has_bad_escape(written):
+            self._note("bad_escape")
+
+    def _read_unquoted(self, container: _Container) -> None:
+        text, position = self._text, self._position
+        grouped = container.place == "object" and _THOUSANDS.match(text, position)
+        scalar = None if grouped else _SCALAR.match(text, position)
+        if scalar and container.place == "object" and re.match(r",\d", text[scalar.end() : scalar.end() + 2]):
+            scalar = None  # A decimal comma, which is not this stage's to interpret.
+        found = grouped or scalar or _BARE_VALUES[container.place].match(text, position)
+        if not found:
+            raise Unreadable(position)
+        self._position = found.end()
+        # A number at the very end of a cut-off reply may have lost digits: "15" of "1500".
+        if self._cut_off and self._may_go_on(found) and found[0] not in _JSON_LITERALS:
+            self._end_inside(container, found[0])
+        elif scalar:
+            container.add(self._scalar(scalar))
+        else:
+            self._note("bare_value")
+            container.add(Bare(found[0].strip().removesuffix('"') if found[0].count('"') == 1 else found[0].strip()))
+
+    def _may_go_on(self, found: re.Match[str]) -> bool:
+        rest = self._text[found.end() : found.end() + 4]
+        could_be_thousands = re.fullmatch(r"-?[\d,]*\d", found[0]) and re.fullmatch(r",\d{0,2}|\.", rest)
+        return len(rest) < 4 and (not rest.strip(" ") or bool(could_be_thousands))
+
+    def _scalar(self, scalar: re.Match[str]) -> Any:
+        if number := scalar["number"]:
+            return int(number) if number.lstrip("-").isdigit() else Number(number)
+        if scalar["word"] not in _JSON_LITERALS:
+            self._note("python_literal")
+        return _LITERALS[scalar["word"].casefold()]
+
+    def _read_closer(self, character: str) -> None:
+        place = _CLOSERS[character]
+        self._position += 1
+        if self._open[-1].place != place:
+            self._note("missing_bracket")
+            # A wrong bracket before a comma was meant for this container; elsewhere it closes an outer one too.
+            if not self._text.startswith(",", self._position) and any(outer.place == place for outer in self._open):
+                self._position -= 1
+        if len(self._open) == 1 and self._open[0].members and _MORE_MEMBERS.match(self._text, self._position):
+            self._note("extra_bracket")
+        else:
+            self._close()
+
+    def _end_inside(self, container: _Container, text_so_far: str) -> None:
+        container.add(CutText(text_so_far))
+        self._position = len(self._text)
+        self._close_all(cut=True)
+
+    def _close_all(self, cut: bool) -> None:
+        if any(container.place != "assignment" for container in self._open):
+            self._note("missing_bracket")
+        while self._open:
+            self._close(cut)
+
+    def _close(self, cut: bool = False) -> None:
+        container = self._open[-1]
+        if container.place == "assignment" and self._cut_off:
+            cut = cut or len(self._text) - self._position < 80
+        value = self._finish(container, cut or container.elided)
+        self._open.pop()
+        (self._open[-1] if self._open else self._root).add(value)
+
+    def _finish(self, container: _Container, cut: bool) -> Any:
+        members, items = container.members, container.items
+        if container.name:
+            return CutObject(members) if cut else _call(container)
+        if members and items:
+            raise Unreadable(self._position)
+        if members or (container.place != "list" and container.place != "call" and not items):
+            return CutObject(members) if cut else members
+        if container.place == "object":
+            return self._keyless(items, cut)
+        if container.place == "call" and len(items) == 1 and not cut:
+            return items[0]
+        return CutList(items) if cut else items
+
+    def _keyless(self, items: list[Any], cut: bool) -> Any:
+        """Braces without keys: doubled as in a template, or a Python set."""
+        if len(items) == 1 and isinstance(items[0], dict):
+            self._note("extra_bracket")
+            return items[0]
+        if any(isinstance(item, Bare | Cut) for item in items):
+            raise Unreadable(self._position)
+        self._note("python_literal")
+        return CutList(items) if cut else items
+
+    def _note(self, kind: str) -> None:
+        self._reports[kind] = reports = self._reports.get(kind, 0) + 1
+        if reports > _REPORTS_A_KIND:
+            return
+        path = "$"
+        for container in self._open:
+            if container.key is not None:
+                path = path_to(path, container.key)
+            elif container.place == "list":
+                path = path_to(path, len(container.items))
+        self._repairs.append(Repair(kind, path))
+
+
+def _call(container: _Container) -> Call:
+    call = Call(container.members)
+    call.name, call.positional = container.name, container.items
+    return call

@@ -1,0 +1,47 @@
+"""Valid JSON, read by the standard library."""
+
+import json
+import re
+from typing import Any
+
+from twintrack.parsing.limits import MAX_DEPTH, too_deep
+from twintrack.parsing.values import Bare, Number
+
+NOT_JSON: Any = object()
+
+_DECODER = json.JSONDecoder(parse_float=Number, parse_constant=Bare)
+# Escapes are matched pair by pair, so that the second backslash of `\\` never starts one.
+_SURROGATE_ESCAPES = re.compile(r"\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w)|.)")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+def read_strict(text: str) -> Any:
+    """The document, or `NOT_JSON`."""
+    if "\\ud" in text or "\\uD" in text:
+        text = _SURROGATE_ESCAPES.sub(lambda escape: "\\ufffd" if escape[1] else escape[0], text)
+    try:
+        value = _DECODER.decode(text)
+    except ValueError:
+        return NOT_JSON
+    except RecursionError:
+        raise too_deep() from None
+    if text.count("[") + text.count("{") > MAX_DEPTH:
+        _check_depth(value)
+    return value
+
+
+def whole_characters(text: str) -> str:
+    """Join the halves of surrogate pairs, and replace lone halves, which no encoder accepts."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _check_depth(value: Any) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        children = (child for parent in level for child in (parent.values() if type(parent) is dict else parent))
+        level = [child for child in children if type(child) in (dict, list)]
+        if not level:
+            return
+    raise too_deep()

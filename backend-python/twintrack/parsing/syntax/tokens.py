@@ -1,0 +1,19 @@
+"""The pieces of JSON as models write it, as fragments of regular expressions.
+
+Every repetition is possessive or bounded, so that no match backtracks far.
+"""
+
+QUOTES = "\"'“”‘’「『«„＂"
+QUOTE = f"[{QUOTES}]"
+COMMA = "[,，、;；]"
+CLOSER = r"[}\]｝］]"
+
+COMMENT = r"(?://(?:(?<=[\s,{\[]//)|(?= ))|\#(?= )|(?<=\s)\#)[^\n]{0,400}+|/\*(?s:.{0,2000}?)\*/"
+# A backslash and an n between tokens is a line break that was escaped once too often.
+SPACE = rf"(?:\s++|\\[nrt]|{COMMENT})*+"
+
+QUOTED_KEY = r"""(?:"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+'|["“”‘「＂][^"“”‘’「」＂\n]{1,200}+["“”’」＂])"""
+BARE_KEY = r"[\w$][\w.$-]{0,80}+(?: [\w-]{1,40}+){0,3}+"
+NAME = r"[^\W\d][\w.]{0,80}+"
+COLON = r"(?::(?!//)|：|=>|=(?!=))"
+NUMBER = r"-?(?:0|[1-9][0-9]{0,400}+)(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+"
