@@ -1,0 +1,53 @@
+"""What a stream yields."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from twintrack.result import Result
+
+
+@dataclass(frozen=True, slots=True)
+class TextEvent:
+    """More of the reply's text."""
+
+    type: ClassVar[str] = "text"
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class ThoughtEvent:
+    """More of the model's reasoning, from its own channel or from a block before the answer."""
+
+    type: ClassVar[str] = "thought"
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class PartialEvent:
+    """The fields so far, for display only: nothing has validated them."""
+
+    type: ClassVar[str] = "partial"
+    output: Any
+
+
+@dataclass(frozen=True, slots=True)
+class RetryEvent:
+    """A new attempt begins, so discard what came before."""
+
+    type: ClassVar[str] = "retry"
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class DoneEvent:
+    """The last event: the whole text and reasoning, the final object, and for a task its result."""
+
+    type: ClassVar[str] = "done"
+    content: str
+    thought: str = ""
+    output: Any = None
+    result: Result[Any] | None = None
+    finish_reason: str | None = None
+
+
+Event = TextEvent | ThoughtEvent | PartialEvent | RetryEvent | DoneEvent

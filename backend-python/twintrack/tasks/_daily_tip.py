@@ -1,0 +1,61 @@
+"""One practical tip for the day."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from twintrack.errors import InputError
+from twintrack.messages import Message
+from twintrack.parsing.cleanup.tips import clean_tip, tip_from_prose
+from twintrack.parsing.fitting.shapes import Hint
+from twintrack.parsing.words import keys
+from twintrack.task import Task
+from twintrack.tasks._common import Inputs, Response, check_answer, json_only, read_text
+from twintrack.tasks._conversation import language_rule, setting
+
+_INSTRUCTIONS = (
+    "You write the tip of the day for the home screen of a chat app. Give one specific, practical tip that the reader "
+    "can act on today, in one or two short sentences. Prefer the less obvious, and leave out greetings and labels."
+)
+_FORM = json_only('{"tip": "<tip>"}')
+
+
+class DailyTipResponse(Response):
+    tip: str
+
+
+def daily_tip(
+    *, category: str | None = None, timezone: str | None = None, language: str | None = None
+) -> Task[DailyTipResponse]:
+    """One practical tip, without greeting or sign-off."""
+    category, language = setting(category, "category"), setting(language, "language")
+    return Task(
+        name="daily_tip",
+        schema=DailyTipResponse,
+        messages=_prompt(category, language, _today(setting(timezone, "time zone"))),
+        from_text=tip_from_prose,
+        normalize=_normalize,
+        hints={"tip": Hint(keys("tip"), ("content", "text", "内容"), read_text)},
+        inputs=Inputs(category=category, language=language),
+    )
+
+
+def _prompt(category: str | None, language: str | None, today: str) -> list[Message]:
+    rule = language_rule(language, "the language of the subject, or else in English")
+    return [
+        {"role": "system", "content": f"{_INSTRUCTIONS} {rule}\n\n{_FORM}"},
+        {"role": "user", "content": f"Date: {today}\nSubject: {category or 'everyday life'}"},
+    ]
+
+
+def _today(timezone: str | None) -> str:
+    try:
+        zone = ZoneInfo(timezone) if timezone else None
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(f"{timezone!r} is not a time zone; give a name such as Asia/Shanghai.") from None
+    return f"{datetime.now(zone):%A, %Y-%m-%d}"
+
+
+def _normalize(response: DailyTipResponse) -> DailyTipResponse:
+    tip = clean_tip(response.tip)
+    check_answer(tip, _INSTRUCTIONS)
+    return DailyTipResponse(tip=tip)

@@ -1,0 +1,116 @@
+"""The caller's spaces and agents, be they strings, mappings or ORM rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from twintrack.errors import InputError
+from twintrack.parsing import labels
+from twintrack.parsing.syntax.strict import whole_characters
+from twintrack.parsing.values import Cut, Repeated
+from twintrack.parsing.words import fold, keys
+
+Candidate = TypeVar("Candidate")
+
+_ROOM_FOR_DESCRIPTIONS = 20_000
+_LONGEST_DESCRIPTION = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """What was read from the caller's object. It is read once, in the caller's thread, as ORM sessions require."""
+
+    source: Any
+    name: str
+    description: str = ""
+    agents: tuple["Record", ...] = ()
+
+
+def match_label(text: str, candidates: Iterable[Candidate]) -> Candidate | None:
+    """The space or agent that a model's words name, or None."""
+    offered = _listed(candidates, "candidates")
+    names = [_name(each, "label", "name") for each in offered]
+    index = labels.match(text, names) if isinstance(text, str) else None
+    return None if index is None else offered[index]
+
+
+def read_spaces(spaces: Iterable[Any], *, with_agents: bool) -> tuple[Record, ...]:
+    return _distinct(read_space(space, with_agents=with_agents) for space in _listed(spaces, "spaces"))
+
+
+def read_space(space: Any, *, with_agents: bool) -> Record:
+    # The agents may be a lazy relation, so only a task that needs them reads them.
+    agents = _listed(_field(space, "agents") or (), "agents") if with_agents else []
+    records = _distinct(Record(agent, _name(agent, "name"), _description(agent)) for agent in agents)
+    return Record(space, _name(space, "label"), _description(space), records)
+
+
+def named(text: str | None, records: Sequence[Record]) -> Record | None:
+    index = labels.match(text, [record.name for record in records]) if text else None
+    return None if index is None else records[index]
+
+
+def source_of(record: Record | None) -> Any:
+    return record.source if record else None
+
+
+def name_of(record: Record | None) -> str | None:
+    return record.name if record else None
+
+
+def listing(records: Sequence[Record]) -> str:
+    """The records for a prompt. Every name is given whole; descriptions shrink as there are more of them."""
+    count = sum(1 + len(record.agents) for record in records)
+    room = min(_LONGEST_DESCRIPTION, _ROOM_FOR_DESCRIPTIONS // max(count, 1))
+    lines = []
+    for record in records:
+        lines.append(f"- {_entry(record, room)}")
+        lines += [f"  - agent {_entry(agent, room)}" for agent in record.agents]
+    return whole_characters("\n".join(lines)) or "(none)"
+
+
+def _entry(record: Record, room: int) -> str:
+    description = " ".join(record.description[:room].split())
+    return f'"{record.name}" ({description})' if description else f'"{record.name}"'
+
+
+def read_name(value: Any) -> str | None:
+    """The label in whatever a model gave for one. A label that was cut off is none, and so are two."""
+    if isinstance(value, Cut) or isinstance(value, bool):
+        return None
+    if isinstance(value, dict):
+        wanted = keys("text", "space", "agent")
+        return read_name(next((member for key, member in value.items() if fold(key) in wanted), None))
+    if isinstance(value, list):
+        return read_name(value[0]) if len(value) == 1 or isinstance(value, Repeated) else None
+    return None if value is None else str(getattr(value, "written", value))
+
+
+def _field(source: Any, name: str) -> Any:
+    return source.get(name) if isinstance(source, Mapping) else getattr(source, name, None)
+
+
+def _name(source: Any, *fields: str) -> str:
+    found = (source,) if isinstance(source, str) else (_field(source, field) for field in fields)
+    name = next((name for name in found if isinstance(name, str) and name.strip()), None)
+    if name is None:
+        kind = "An agent" if fields == ("name",) else "A space"
+        raise InputError(f"{kind} must be a string, or have a {fields[0]} that is not empty.")
+    return name
+
+
+def _description(source: Any) -> str:
+    return str(_field(source, "description") or "")
+
+
+def _listed(things: Iterable[Candidate], what: str) -> list[Candidate]:
+    if isinstance(things, str | Mapping) or not isinstance(things, Iterable):
+        raise InputError(f"The {what} must be a list.")
+    return list(things)
+
+
+def _distinct(records: Iterable[Record]) -> tuple[Record, ...]:
+    first: dict[str, Record] = {}
+    for record in records:
+        first.setdefault(record.name, record)
+    return tuple(first.values())

@@ -1,0 +1,55 @@
+"""A title, and the space that the chat belongs to."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from twintrack.messages import Chat
+from twintrack.parsing.cleanup.titles import title_from_prose
+from twintrack.parsing.fitting.shapes import Hint
+from twintrack.parsing.words import keys
+from twintrack.result import Result
+from twintrack.task import Task
+from twintrack.tasks import _title
+from twintrack.tasks._common import Inputs, json_only
+from twintrack.tasks._conversation import Conversation
+from twintrack.tasks._records import listing, name_of, named, read_name, read_spaces, source_of
+
+INSTRUCTIONS = (
+    f"{_title.INSTRUCTIONS} Then file the conversation in the one space below that fits it. "
+    "Copy the space's name exactly as it stands between the quotes, untranslated. If no space fits, give null."
+)
+FIELDS = f'{_title.FIELDS}, "space_label": "<space name or null>"'
+
+
+class TitleSpaceResponse(_title.TitleResponse):
+    space_label: str | None = None
+
+
+def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = None) -> Task[TitleSpaceResponse]:
+    """A title, an emoji, and one of the given spaces or none."""
+    conversation, offered = Conversation.of(chat, language), read_spaces(spaces, with_agents=False)
+
+    def normalize(response: TitleSpaceResponse) -> TitleSpaceResponse:
+        label = name_of(named(response.space_label, offered))
+        return _title.with_clean_title(response).model_copy(update={"space_label": label})
+
+    return Task(
+        name="title_space",
+        schema=TitleSpaceResponse,
+        messages=conversation.prompt(f"{INSTRUCTIONS}\n\nSpaces:\n{listing(offered)}\n\n{json_only(f'{{{FIELDS}}}')}"),
+        from_text=title_from_prose,
+        normalize=normalize,
+        fallback=lambda: TitleSpaceResponse(title=_title.title_from_message(conversation)),
+        hints=space_hints(),
+        inputs=Inputs(conversation=conversation, spaces=offered),
+        records=lambda response: (source_of(named(response.space_label, offered)), None),
+        wire=_wire,
+    )
+
+
+def space_hints() -> dict[str, Hint]:
+    return _title.title_hints() | {"space_label": Hint(keys("space"), keys("group"), read_name)}
+
+
+def _wire(result: Result[TitleSpaceResponse]) -> dict[str, Any]:
+    return {"title": result.value.title, "emojis": result.value.emojis, "space": result.space}

@@ -1,0 +1,62 @@
+"""A title, the space that the chat belongs to, and the agent of that space that should answer."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from twintrack.messages import Chat
+from twintrack.parsing.cleanup.titles import title_from_prose
+from twintrack.result import Result
+from twintrack.task import Task
+from twintrack.tasks import _title, _title_space
+from twintrack.tasks._agent import agent_hints
+from twintrack.tasks._common import Inputs, json_only
+from twintrack.tasks._conversation import Conversation
+from twintrack.tasks._records import Record, listing, name_of, named, read_spaces, source_of
+
+_INSTRUCTIONS = (
+    f"{_title_space.INSTRUCTIONS} Last, choose the agent of that same space that is best suited to answer, "
+    "and copy its name in the same way. If the space has no suitable agent, give null."
+)
+_FORM = json_only(f'{{{_title_space.FIELDS}, "agent_name": "<agent name or null>"}}')
+
+
+class TitleSpaceAgentResponse(_title_space.TitleSpaceResponse):
+    agent_name: str | None = None
+
+
+def title_space_agent(
+    chat: Chat, spaces: Iterable[Any], *, language: str | None = None
+) -> Task[TitleSpaceAgentResponse]:
+    """A title, an emoji, one of the given spaces or none, and one of that space's agents or none."""
+    conversation, offered = Conversation.of(chat, language), read_spaces(spaces, with_agents=True)
+
+    def chosen(response: TitleSpaceAgentResponse) -> tuple[Record | None, Record | None]:
+        space = named(response.space_label, offered)
+        return space, named(response.agent_name, space.agents if space else ())
+
+    def normalize(response: TitleSpaceAgentResponse) -> TitleSpaceAgentResponse:
+        space, agent = chosen(response)
+        names = {"space_label": name_of(space), "agent_name": name_of(agent)}
+        return _title.with_clean_title(response).model_copy(update=names)
+
+    def records(response: TitleSpaceAgentResponse) -> tuple[Any, Any]:
+        space, agent = chosen(response)
+        return source_of(space), source_of(agent)
+
+    return Task(
+        name="title_space_agent",
+        schema=TitleSpaceAgentResponse,
+        messages=conversation.prompt(f"{_INSTRUCTIONS}\n\nSpaces:\n{listing(offered)}\n\n{_FORM}"),
+        from_text=title_from_prose,
+        normalize=normalize,
+        fallback=lambda: TitleSpaceAgentResponse(title=_title.title_from_message(conversation)),
+        hints=_title_space.space_hints() | agent_hints(),
+        inputs=Inputs(conversation=conversation, spaces=offered),
+        records=records,
+        wire=_wire,
+    )
+
+
+def _wire(result: Result[TitleSpaceAgentResponse]) -> dict[str, Any]:
+    value = result.value
+    return {"title": value.title, "emojis": value.emojis, "spaceLabel": value.space_label, "agentName": value.agent_name}
