@@ -1,0 +1,1 @@
+"""The chat layer, and the only home of Agno and the openai SDK."""
