@@ -52,9 +52,13 @@ def after_last_correction(candidates: list[Candidate]) -> list[Candidate]:
     """A correction withdraws what came before it, even where it turns out to be no good itself."""
     for index in range(len(candidates) - 1, 0, -1):
         candidate = candidates[index]
-        if _shares_keys(candidate.value, candidates[index - 1].value) and phrase("correction").search(candidate.lead):
+        if _shares_keys(candidate.value, candidates[index - 1].value) and corrects(candidate.lead):
             return [Candidate(candidate.value, candidate.repairs, alone=True), *candidates[index + 1 :]]
     return candidates
+
+
+def corrects(lead: str) -> bool:
+    return bool(phrase("correction").search(lead))
 
 
 def _shares_keys(value: Any, other: Any) -> bool:

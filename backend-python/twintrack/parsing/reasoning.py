@@ -67,17 +67,17 @@ class Separated:
     ended: bool = False  # A marker closed the answer, so it is whole even if the reply was cut off later.
 
 
-def separate(text: str, budget: Budget, is_key: Callable[[str], bool] = lambda name: False) -> Separated:
-    """Split a reply. A tag that `is_key` knows, such as `<reason>`, is a field of the answer."""
+def separate(text: str, budget: Budget, keep: Callable[[str], bool] = lambda name: False) -> Separated:
+    """Split a reply. A marker whose name the caller wants to `keep`, such as a field `<reason>`, stays in the answer."""
     text = text.lstrip("\ufeff\u200b").lstrip()
     if not _marker().search(text):
         return Separated(text)
-    return _Separation(text, budget, is_key).run()
+    return _Separation(text, budget, keep).run()
 
 
 class _Separation:
-    def __init__(self, text: str, budget: Budget, is_key: Callable[[str], bool]) -> None:
-        self._text, self._budget, self._is_key = text, budget, is_key
+    def __init__(self, text: str, budget: Budget, keep: Callable[[str], bool]) -> None:
+        self._text, self._budget, self._is_wanted = text, budget, keep
         self._position = 0
         self._answer: list[str] = []
         self._begun = False
@@ -132,7 +132,7 @@ class _Separation:
             self._strings_from = self._position
 
     def _is_text(self, marker: re.Match[str]) -> bool:
-        if marker[0][0] in "<[" and self._is_key(marker[0].strip("</>[]")):
+        if marker[0][0] in "<[" and self._is_wanted(marker[0].strip("</>[]")):
             return True
         if not self._begun:
             return False

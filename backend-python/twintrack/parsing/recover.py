@@ -13,12 +13,12 @@ from twintrack.errors import InputError, ParseError
 from twintrack.parsing import choice, floor
 from twintrack.parsing.choice import Reading, Role
 from twintrack.parsing.fitting.fitter import Fitter
-from twintrack.parsing.fitting.schemas import compiled
+from twintrack.parsing.fitting.schemas import Schema, compiled
 from twintrack.parsing.limits import Budget, LimitError, check_size
 from twintrack.parsing.reasoning import separate
 from twintrack.parsing.repairs import Repair, reported
 from twintrack.parsing.syntax.candidates import Candidate, bracketed, inside, last_object, unbracketed
-from twintrack.parsing.syntax.strict import read_strict, whole_characters
+from twintrack.parsing.syntax.strict import NOT_JSON, read_strict, whole_characters
 from twintrack.parsing.target import Target
 from twintrack.parsing.values import Bare, Cut, plain
 from twintrack.parsing.words import fold, keys
@@ -67,10 +67,25 @@ def recover(text: str, target: Target, reasoning: str = "", finish_reason: str |
     return _Recovery(target, Budget(text + reasoning)).run(text, reasoning, is_cut_off(finish_reason))
 
 
+def as_written(text: str, schema: Schema) -> Any:
+    """The value of a reply that is one JSON document and needs no liberty at all, else None."""
+    if not text.rstrip().endswith(("}", "]")) or checked(text) != text:
+        return None
+    if schema.is_model:
+        return schema.exact(text)
+    if (document := read_strict(text)) is NOT_JSON:
+        return None
+    try:
+        data, repairs = Fitter(lambda _: (), Budget(text)).fit(document, schema.shape)
+        return None if repairs else schema.build(data)
+    except ParseError:
+        return None
+
+
 class _Recovery:
     def __init__(self, target: Target, budget: Budget) -> None:
         self._target, self._budget = target, budget
-        self._fitter = Fitter(self._reread, budget, target.hints, target.schema.fills_defaults)
+        self._fitter = Fitter(self._reread, budget, target.hints, target.schema.is_model)
         self._objections: list[ParseError] = []
 
     def _reread(self, text: str) -> Iterator[Any]:

@@ -2,50 +2,57 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    cost: int
+    meaning: str
+
 
 # Of two readings of a reply, the cheaper wins. The names are stable: callers and metrics count by them.
-COSTS = {
+KINDS = {
     # Around the value.
-    "reasoning": 0,
-    "control_token": 0,
-    "from_reasoning": 0,
-    "code_fence": 0,
-    "surrounding_text": 0,
+    "reasoning": Kind(0, "set a reasoning block aside"),
+    "control_token": Kind(0, "dropped a control token"),
+    "from_reasoning": Kind(0, "took the object in which the reasoning ends, as the content is empty"),
+    "code_fence": Kind(0, "took the value out of a code fence"),
+    "surrounding_text": Kind(0, "left out the text around the value"),
     # Broken JSON.
-    "comment": 0,
-    "quotes": 0,
-    "full_width": 0,
-    "bare_key": 0,
-    "bare_value": 0,
-    "python_literal": 0,
-    "missing_comma": 0,
-    "extra_comma": 0,
-    "missing_bracket": 0,
-    "extra_bracket": 0,
-    "inner_quote": 0,
-    "raw_newline": 0,
-    "bad_escape": 0,
+    "comment": Kind(0, "dropped a comment"),
+    "quotes": Kind(0, "read other quotes as JSON's own"),
+    "full_width": Kind(0, "read full-width punctuation"),
+    "bare_key": Kind(0, "read a key without quotes"),
+    "bare_value": Kind(0, "read a value without quotes"),
+    "python_literal": Kind(0, "read a Python or JavaScript literal"),
+    "missing_comma": Kind(0, "added a missing comma"),
+    "extra_comma": Kind(0, "dropped an extra comma"),
+    "missing_bracket": Kind(0, "closed a bracket that was left open"),
+    "extra_bracket": Kind(0, "dropped an extra bracket"),
+    "inner_quote": Kind(0, "kept an unescaped quote as text"),
+    "raw_newline": Kind(0, "kept a raw line break inside a string"),
+    "bad_escape": Kind(0, "kept a backslash as written"),
     # Other notations.
-    "constructor": 0,
-    "assignment": 0,
-    "yaml": 2,
-    "tags": 3,
-    "table": 3,
-    "labelled_lines": 4,
-    "list": 6,
-    "plain_text": 8,
+    "constructor": Kind(0, "read a constructor call"),
+    "assignment": Kind(0, "read assignments"),
+    "yaml": Kind(2, "read YAML"),
+    "tags": Kind(3, "read XML-like tags"),
+    "table": Kind(3, "read a table"),
+    "labelled_lines": Kind(4, "read labelled lines"),
+    "list": Kind(6, "read a bulleted or numbered list"),
+    "plain_text": Kind(8, "read plain text"),
     # Fitting to the schema.
-    "key_spelling": 1,
-    "key_synonym": 1,
-    "converted": 1,
-    "enum_spelling": 1,
-    "double_encoded": 1,
-    "unwrapped": 1,
-    "wrapped": 2,
-    "dropped_key": 2,
-    "dropped_cut": 3,
+    "key_spelling": Kind(1, "matched a key spelled another way"),
+    "key_synonym": Kind(1, "matched another word for the key"),
+    "converted": Kind(1, "converted a value to its type, losing nothing"),
+    "enum_spelling": Kind(1, "matched an enumerated value spelled another way"),
+    "double_encoded": Kind(1, "read JSON inside a string"),
+    "unwrapped": Kind(1, "took the value out of a wrapper"),
+    "wrapped": Kind(2, "put the value into the list or object that the schema wants"),
+    "dropped_key": Kind(2, "dropped a key that the schema does not name, or an empty one"),
+    "dropped_cut": Kind(3, "dropped an optional value that was cut off"),
     # After the fit.
-    "normalized": 0,
+    "normalized": Kind(0, "tidied the text, or matched it to an offered label"),
 }
 
 _MOST_REPORTED = 100
@@ -60,7 +67,7 @@ class Repair:
 
 
 def cost(repairs: Iterable[Repair]) -> int:
-    return sum(COSTS[repair.kind] for repair in repairs)
+    return sum(KINDS[repair.kind].cost for repair in repairs)
 
 
 def reported(repairs: Iterable[Repair]) -> tuple[Repair, ...]:

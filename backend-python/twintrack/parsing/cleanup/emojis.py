@@ -16,7 +16,9 @@ _EMOJI = regex.compile(
 )
 _LEADING = regex.compile(rf"(?:(?:{_EMOJI.pattern})\s*)++")
 _TRAILING = regex.compile(rf"(?:\s?(?:{_EMOJI.pattern})){{1,20}}+\Z")
-_ESCAPE = re.compile(r"\\+u\{([0-9a-f]{4,5})\}|\\+U000([0-9a-f]{5})|\\+u([0-9a-f]{4})|(?:U\+|0x)([0-9a-f]{4,5}) ?", re.I)
+_ESCAPE = re.compile(
+    r"\\+u\{([0-9a-f]{4,5})\}|\\+U000([0-9a-f]{5})|\\+u([0-9a-f]{4})|(?:U\+|0x)([0-9a-f]{4,5}) ?", re.I
+)
 _SHORTCODE = re.compile(r":[\w+-]{1,60}:")
 
 

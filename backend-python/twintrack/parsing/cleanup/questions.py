@@ -16,7 +16,9 @@ _BETWEEN_QUESTIONS = re.compile(
     r"(?<=[?？؟])(?![\"”」』)）*?？!！>])[\s,，、;；|/]*(?=[^\sa-z])|(?<=[?？؟][\"”」>])[\s,，、;；|]+|(?<=>>)(?=<<)"
 )
 _EXPLANATION = re.compile(r"(?<=[?？؟])(\*\*|[\"”])?\s*(?:[-–—:：]+\s?\w.*|[(（][^()（）]*[)）]\.?)$")
-_NUMBERED_LABEL = re.compile(r"(?:Q|问|問|质问|质疑)\s?\d{1,2}\s?[.:：、)．]\s*|第[一二三四五\d]个?(?:问题?)?[:：，、]\s*", re.I)
+_NUMBERED_LABEL = re.compile(
+    r"(?:Q|问|問|质问|质疑)\s?\d{1,2}\s?[.:：、)．]\s*|第[一二三四五\d]个?(?:问题?)?[:：，、]\s*", re.I
+)
 _TAGGED = re.compile(r"<(\w{1,20})(?: [^<>]{0,60})?>([^<>]{1,400})</\1>")
 _MOST_ITEMS = 50
 _LONGEST = 300
@@ -130,7 +132,9 @@ def _listed(lines: list[str]) -> list[str]:
     marked = [question for _, content in items if (question := _question_of(content)).endswith(_MARKS)]
     if len(marked) > 1:
         return marked
-    introduced = not _item(lines[0]) and key_word("questions").search(lines[0]) and talk.announces(lines[0], "questions")
+    introduced = (
+        not _item(lines[0]) and key_word("questions").search(lines[0]) and talk.announces(lines[0], "questions")
+    )
     return outer if introduced and not any(talk.bare(line).endswith(_MARKS) for line in lines[1:-1]) else []
 
 

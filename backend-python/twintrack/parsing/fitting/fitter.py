@@ -11,7 +11,7 @@ from twintrack.parsing.fitting import scalars
 from twintrack.parsing.fitting.keys import match_keys, numbered_keys, values_of
 from twintrack.parsing.fitting.shapes import ANY, Hint, Shape
 from twintrack.parsing.limits import Budget, too_deep
-from twintrack.parsing.repairs import COSTS, Repair, path_to
+from twintrack.parsing.repairs import KINDS, Repair, path_to
 from twintrack.parsing.values import Bare, Cut, CutObject, Number, Repeated, plain
 from twintrack.parsing.words import fold, keys
 
@@ -88,7 +88,7 @@ class Fitter:
                 self._budget.spend(isinstance(value, dict | list))
                 misfits.append(misfit)
                 continue
-            cost = sum(COSTS[kind] for kind, _ in notes)
+            cost = sum(KINDS[kind].cost for kind, _ in notes)
             if best is None or cost < best[0]:
                 best = (cost, fitted, notes)
             if cost == 0:

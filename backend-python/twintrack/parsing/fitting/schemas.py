@@ -22,7 +22,7 @@ _NOT_FINITE = re.compile(r"NaN|Infinity|\d[eE]\+?\d{3}")
 
 
 class Schema(ABC):
-    fills_defaults = False
+    is_model = False
     reads_for_itself = False  # It has validators that may take what its JSON Schema does not describe.
 
     def __init__(self, name: str, document: dict[str, Any], for_reading: dict[str, Any]) -> None:
@@ -45,7 +45,7 @@ class Schema(ABC):
 
 
 class _ModelSchema(Schema):
-    fills_defaults = True
+    is_model = True
 
     def __init__(self, model: type[BaseModel]) -> None:
         self._model = model

@@ -28,6 +28,8 @@ class Candidate:
     repairs: list[Repair]
     lead: str = ""  # The words between it and the candidate before it.
     alone: bool = False  # On lines of its own, and not part of a sentence.
+    start: int = 0
+    end: int = 0
 
 
 def bracketed(text: str, cut_off: bool, budget: Budget) -> list[Candidate]:
@@ -37,7 +39,7 @@ def bracketed(text: str, cut_off: bool, budget: Budget) -> list[Candidate]:
         inner = bracketed(document, False, budget)
         return [Candidate(found.value, [Repair("double_encoded"), *found.repairs], alone=True) for found in inner]
     if isinstance(document, dict | list):
-        return [Candidate(document, [], alone=True)]
+        return [Candidate(document, [], alone=True, end=len(text))]
     candidates, position = [], 0
     for span in find_spans(text, cut_off=cut_off, budget=budget):
         candidates.append(_in_context(span, text, position))
@@ -53,7 +55,8 @@ def _in_context(span: Span, text: str, previous_end: int) -> Candidate:
     elif span.start or span.end < len(text):
         repairs = [Repair("surrounding_text"), *repairs]
     alone = _STARTS_LINE.search(before[-40:]) and _ENDS_LINE.match(text, span.end)
-    return Candidate(span.value, repairs, text[max(previous_end, span.start - _CONTEXT) : span.start], bool(alone))
+    lead = text[max(previous_end, span.start - _CONTEXT) : span.start]
+    return Candidate(span.value, repairs, lead, bool(alone), span.start, span.end)
 
 
 def last_object(reasoning: str, budget: Budget) -> Candidate | None:

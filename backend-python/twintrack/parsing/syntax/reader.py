@@ -34,7 +34,7 @@ _KEYS: dict[Place, re.Pattern[str]] = {
     "assignment": re.compile(f"{_QUOTED_KEY}|{ASSIGNED_KEY}"),
 }
 _MORE_MEMBERS = re.compile(rf"[\s}}]*+,\s*+{QUOTED_KEY}\s*+:")
-_CALL = re.compile(rf"(?P<name>{NAME})\((?=\s*+(?:{NAME}\s*+=|{QUOTE}|[{{\[)]))")
+_CALL = re.compile(rf"(?P<name>{NAME})\((?=\s*+(?:{NAME}\s*+[=:]|[rf]?{QUOTE}|[{{\[)]|-?[\d.]++\s*+,|\Z))")
 _STRING_START = re.compile(rf"(?P<prefix>[rfu]?)(?P<quote>\"\"\"|'''|{QUOTE})")
 _SCALAR = re.compile(
     rf"(?:(?P<number>{NUMBER})|(?P<word>(?i:{'|'.join(_LITERALS)})))"

@@ -17,10 +17,8 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 def read_strict(text: str) -> Any:
     """The document, or `NOT_JSON`."""
-    if "\\ud" in text or "\\uD" in text:
-        text = _SURROGATE_ESCAPES.sub(lambda escape: "\\ufffd" if escape[1] else escape[0], text)
     try:
-        value = _DECODER.decode(text)
+        value = _DECODER.decode(without_half_escapes(text))
     except ValueError:
         return NOT_JSON
     except RecursionError:
@@ -28,6 +26,13 @@ def read_strict(text: str) -> Any:
     if text.count("[") + text.count("{") > MAX_DEPTH:
         _check_depth(value)
     return value
+
+
+def without_half_escapes(document: str) -> str:
+    """JSON text with U+FFFD for each escape that is half of a surrogate pair, alone."""
+    if "\\ud" not in document and "\\uD" not in document:
+        return document
+    return _SURROGATE_ESCAPES.sub(lambda escape: "\\ufffd" if escape[1] else escape[0], document)
 
 
 def whole_characters(text: str) -> str:

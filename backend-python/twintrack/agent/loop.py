@@ -1,0 +1,151 @@
+"""The agent's loop: ask, read the action, run it, and tell the model what came of it."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, get_args
+
+from pydantic_core import to_jsonable_python
+
+from twintrack.agent import prompts
+from twintrack.agent.prompts import Protocol
+from twintrack.agent.steps import AgentRun, Step, StepLimitError
+from twintrack.agent.tool import Tool
+from twintrack.chat.model import ChatRequest
+from twintrack.errors import InputError, ParseError
+from twintrack.generation.call import Call
+from twintrack.generation.runner import Runner
+from twintrack.generation.tracks import off_loop
+from twintrack.messages import Chat, Message, as_messages, with_instructions
+from twintrack.parsing.actions.read import Action, FinalAnswer, RefusedActionError, parse_action
+from twintrack.parsing.syntax.strict import whole_characters
+from twintrack.parsing.words import fold
+from twintrack.result import Usage
+from twintrack.task import Task
+
+MAX_OBSERVATION = 4000
+_LONGEST_QUOTED_REPLY = 2000
+
+Tools = Iterable[Tool | Callable[..., Any]]
+
+
+async def run_loop(
+    runner: Runner,
+    question: str,
+    given_tools: Tools,
+    protocol: Protocol,
+    max_steps: int,
+    on_step: Callable[[Step], object] | None,
+    instructions: str,
+    deadline: float | None,
+) -> AgentRun:
+    if protocol not in get_args(Protocol):
+        raise InputError(f"The protocol must be one of {', '.join(get_args(Protocol))}.")
+    tools, usage = _by_name(given_tools), Usage()
+    messages = with_instructions(as_messages(question), prompts.instructions(protocol, [*tools.values()], instructions))
+    steps: list[Step] = []
+    for _ in _step_numbers(max_steps):
+        call = runner.call(deadline=deadline)
+        move = await _next_move(runner, call, messages, tools)
+        usage += call.usage
+        if isinstance(move, FinalAnswer):
+            return AgentRun(question, steps, move.text, move.thought, usage)
+        if isinstance(move, Action):
+            # The model is shown its action as it was read, without whatever it made up after it.
+            step, said = await _perform(tools[move.name], move), prompts.turn(protocol, move)
+        else:
+            step, said = _unusable(move), call.reply.content.partition(prompts.STOP)[0][:_LONGEST_QUOTED_REPLY]
+        steps.append(step)
+        if on_step and inspect.isawaitable(pending := on_step(step)):
+            await pending
+        messages = [*messages, *_exchange(said, step)]
+    raise StepLimitError(f"The agent had no answer after {max_steps} steps.", steps)
+
+
+async def run_single_tool(
+    runner: Runner, chat: Chat, given: Tool | Callable[..., Any], max_steps: int, deadline: float | None
+) -> Step:
+    (tool,) = _by_name([given]).values()
+    asked = f"Give the arguments for this tool.\n{prompts.describe([tool])}\nReply with only their JSON object."
+    messages = with_instructions(as_messages(chat), asked)
+    steps: list[Step] = []
+    for _ in _step_numbers(max_steps):
+        call = runner.call(deadline=deadline)
+        task: Task[Any] = Task(name="tool_arguments", schema=tool.parameters, messages=messages)
+        steps.append(await _perform(tool, Action(tool.name, (await runner.run(task, call)).output)))
+        if steps[-1].error is None:
+            return steps[-1]
+        messages = [*messages, *_exchange(call.reply.content, steps[-1])]
+    raise StepLimitError(f"The tool {tool.name} still failed after {max_steps} steps.", steps)
+
+
+def _step_numbers(max_steps: int) -> range:
+    if not isinstance(max_steps, int) or max_steps < 1:
+        raise InputError("max_steps must be 1 or more.")
+    return range(max_steps)
+
+
+def _by_name(given: Tools) -> dict[str, Tool]:
+    tools = [tool if isinstance(tool, Tool) else Tool(tool) for tool in given]
+    if len({fold(tool.name) for tool in tools}) < len(tools):
+        raise InputError("Two tools have the same name.")
+    return {tool.name: tool for tool in tools}
+
+
+async def _next_move(
+    runner: Runner, call: Call, messages: list[Message], tools: dict[str, Tool]
+) -> Action | FinalAnswer | ParseError:
+    await runner.chat(ChatRequest(messages=messages, stop=[prompts.STOP]), call)
+    reply = call.reply
+
+    def read() -> Action | FinalAnswer:
+        return parse_action(reply.raw, tools.values(), reasoning=reply.reasoning, finish_reason=reply.finish_reason)
+
+    try:
+        return await off_loop(reply.length, read)
+    except ParseError as error:
+        return error
+
+
+def _unusable(error: ParseError) -> Step:
+    observation = f"Error: {error} Nothing was run. Reply with one action or the final answer, in the form given."
+    tried = error.attempted if isinstance(error, RefusedActionError) else None
+    return Step(tried.thought if tried else None, tried, observation, error.code)
+
+
+async def _perform(tool: Tool, action: Action) -> Step:
+    step = Step(action.thought, action, "")
+    try:
+        async with asyncio.timeout(tool.timeout) as limit:
+            output = await tool.run(action.args)
+        return replace(step, observation=_shortened(_as_text(output)), output=output)
+    except Exception as error:  # noqa: BLE001 - Whatever a tool raises is news for the model, which may do better.
+        if limit.expired():
+            problem, code = f"{tool.name} did not finish within {tool.timeout:g} seconds.", "tool_timeout"
+        elif isinstance(error, ParseError):
+            problem, code = str(error), "bad_arguments"
+        else:
+            problem, code = f"{type(error).__name__}: {error}", "tool_error"
+        return replace(step, observation=_shortened(f"Error: {problem}"), error=code)
+
+
+def _as_text(output: Any) -> str:
+    if isinstance(output, str):
+        return output
+    return json.dumps(to_jsonable_python(output, fallback=str, bytes_mode="base64"), ensure_ascii=False)
+
+
+def _shortened(text: str) -> str:
+    note = (
+        f"\n[shortened: the first {MAX_OBSERVATION} of {len(text)} characters]" if len(text) > MAX_OBSERVATION else ""
+    )
+    return whole_characters(text[:MAX_OBSERVATION]) + note
+
+
+def _exchange(said: str, step: Step) -> list[Message]:
+    return [
+        {"role": "assistant", "content": said.strip() or "(no answer)"},
+        {"role": "user", "content": f"Observation: {step.observation}"},
+    ]

@@ -1,0 +1,161 @@
+"""Whatever a model gave as a tool's input, fitted to the tool's parameters. Its text is never altered."""
+
+import re
+from typing import Any
+
+from twintrack.errors import ParseError
+from twintrack.parsing import floor
+from twintrack.parsing.actions.moves import NOTHING, Move
+from twintrack.parsing.fitting.fitter import Fitter
+from twintrack.parsing.fitting.scalars import means_null
+from twintrack.parsing.fitting.schemas import Schema
+from twintrack.parsing.limits import Budget
+from twintrack.parsing.syntax.candidates import inside
+from twintrack.parsing.syntax.reader import ASSIGNED_KEY, read
+from twintrack.parsing.syntax.spans import read_exactly
+from twintrack.parsing.syntax.strict import read_strict
+from twintrack.parsing.syntax.strings import Unreadable
+from twintrack.parsing.values import Bare, Call, Cut
+from twintrack.parsing.words import fold
+
+_OBJECT = re.compile(r"[{｛]+\s*(?:[\"'“}｝]|//|\Z)")
+_ASSIGNMENT = re.compile(ASSIGNED_KEY)
+_LEADING_KEY = re.compile(r"[{｛(\s*-]*([^\W\d]\w*)\**\s*[:：=]")
+
+
+class Arguments:
+    def __init__(self, schema: Schema, budget: Budget) -> None:
+        self._schema, self._fields, self._budget = schema, schema.shape.fields, budget
+        self._fitter = Fitter(lambda text: inside(text, self._is_field, budget), budget)
+
+    def _is_field(self, name: str) -> bool:
+        return fold(name) in self._schema.shape.spellings
+
+    def of(self, move: Move) -> dict[str, Any]:
+        given = move.given
+        if move.is_call:
+            given = self._call(given, move.cut)
+        elif isinstance(given, str) and not isinstance(given, Cut):
+            given = self._written(given, move.cut)
+        elif move.cut:
+            raise floor.cut_off()
+        data, _ = self._fitter.fit(self._as_members(given), self._schema.shape)
+        if not isinstance(data, dict):
+            raise _unreadable()
+        self._schema.build(data)
+        return data
+
+    def _call(self, text: str, may_be_cut: bool) -> Any:
+        try:
+            return read(f"call{text}", 0, cut_off=may_be_cut, budget=self._budget).value
+        except Unreadable:
+            raise _unreadable() from None
+
+    def _written(self, text: str, may_be_cut: bool) -> Any:
+        """Text that spells the arguments out, as a value. Other text stays as it is."""
+        is_bare = isinstance(text, Bare)
+        source = _unfenced(text) if is_bare else text.strip()
+        key = _LEADING_KEY.match(source)
+        names_field = bool(key and self._is_field(key[1]))
+        is_object = _OBJECT.match(source) or (source.startswith(("{", "｛")) and names_field)
+        if is_object and (value := self._literal(source, may_be_cut, is_bare)) is not NOTHING:
+            return value
+        if may_be_cut:
+            raise floor.cut_off()
+        if names_field and (members := self._members_in(source)):
+            return members
+        return _unquoted(source) if is_bare else text
+
+    def _literal(self, source: str, may_be_cut: bool, is_bare: bool) -> Any:
+        try:
+            span = read_exactly(source, 0, cut_off=may_be_cut, budget=self._budget)
+        except Unreadable:
+            if is_bare:
+                raise _unreadable() from None
+            return NOTHING
+        value = span.value
+        # A string that holds JSON may itself be the one argument, as a file's content is.
+        is_ours = isinstance(value, dict) and (not value or any(map(self._is_field, value)) or not self._fields)
+        return value if is_bare or (is_ours and span.end == len(source)) else NOTHING
+
+    def _members_in(self, source: str) -> Any:
+        """`city="Bern", days=3`, or a line for each argument."""
+        if _ASSIGNMENT.match(source):
+            try:
+                span = read(source, 0, cut_off=False, budget=self._budget, assignments=True)
+            except Unreadable:
+                return None
+            return span.value if span.end == len(source) and all(map(self._is_field, span.value)) else None
+        found = next((each for each in inside(source, self._is_field, self._budget) if isinstance(each, dict)), None)
+        return found if found and all(map(self._is_field, found)) else None
+
+    def _as_members(self, given: Any) -> Any:
+        if isinstance(given, Cut):
+            raise floor.cut_off()
+        if isinstance(given, Call):
+            return self._from_call(given)
+        takes_nothing = not self._fields and self._schema.shape.rest is None
+        if given is NOTHING or given is None or takes_nothing or given == "" or given == []:
+            return {}
+        if isinstance(given, dict):
+            return self._from_object(given)
+        if isinstance(given, list) and len(given) == 1 and isinstance(given[0], dict):
+            return self._from_object(given[0])
+        if isinstance(given, Bare) and means_null(given) and not self._schema.shape.required:
+            return {}
+        return {self._only_parameter(): given}
+
+    def _from_call(self, call: Call) -> Any:
+        first = call.positional[0] if len(call.positional) == 1 and not call else None
+        if isinstance(first, dict) and all(map(self._is_field, first)):
+            return self._from_object(first)
+        if len(call.positional) > len(self._fields):
+            raise ParseError("There are more arguments than the tool has parameters.", code="invalid_value")
+        return self._from_object(dict(zip(self._fields, call.positional, strict=False)) | call)
+
+    def _from_object(self, given: dict[str, Any]) -> Any:
+        if given.keys() == {"value"} and not self._is_field("value") and not isinstance(given["value"], dict):
+            return {self._only_parameter(): given["value"]}
+        return {key: self._unwrapped(key, member) for key, member in given.items()}
+
+    def _unwrapped(self, key: str, member: Any) -> Any:
+        """The x of `{"value": x}`, unless the parameter is an object, which may well have such a key."""
+        field = self._fields.get(self._schema.shape.spellings.get(fold(key), ""))
+        wrapped = isinstance(member, dict) and member.keys() - {"type"} == {"value"}
+        is_object = field is not None and field.shape.kind != "any" and field.shape.allows("object")
+        return member["value"] if wrapped and field and not is_object else member
+
+    def _only_parameter(self) -> str:
+        names = list(self._schema.shape.required or self._fields)
+        if len(names) != 1:
+            wanted = ", ".join(self._fields)
+            raise ParseError(f"The input must be a JSON object with the keys {wanted}.", code="invalid_value")
+        return names[0]
+
+
+def _unreadable() -> ParseError:
+    return ParseError("The input is not a JSON object that can be read.", code="invalid_value")
+
+
+def _unfenced(text: str) -> Bare:
+    text = text.strip()
+    if text.startswith("```"):
+        body = (
+            text[3:].partition("\n")[2] if re.match(r"```[\w+-]*[ \t]*\r?\n", text) else text[3:].removeprefix("json")
+        )
+        inner, fence, _ = body.rpartition("```")
+        return Bare((inner if fence else body).strip("\r\n").rstrip())
+    is_code = len(text) > 2 and text[0] == text[-1] == "`" and text.count("`") == 2
+    return Bare(text[1:-1] if is_code else text.removesuffix("\n```") if text.count("```") == 1 else text)
+
+
+def _unquoted(text: str) -> str:
+    """A line's input without one pair of quotes around the whole."""
+    if isinstance(document := read_strict(text), str):
+        return document if "\\" not in text or not re.search(r"[A-Za-z]:\\[^\\]", text) else text[1:-1]
+    for opener, closer in ('""', "''", "“”", "「」"):
+        if len(text) > 1 and text[0] == opener and text[-1] == closer and closer not in text[1:-1]:
+            return text[1:-1]
+    if text.count('"') == 1 and text.startswith('"'):
+        raise floor.cut_off()
+    return Bare(text)

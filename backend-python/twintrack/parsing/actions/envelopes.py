@@ -1,0 +1,73 @@
+"""Actions as objects: nested, flat and structured-chat JSON, OpenAI's `function` envelope, and Python calls."""
+
+from collections.abc import Callable
+from typing import Any
+
+from twintrack.parsing.actions.moves import NOTHING, Move
+from twintrack.parsing.values import Call, Cut
+from twintrack.parsing.words import fold, keys
+
+IsTool = Callable[[str], bool]
+
+_ENVELOPE_KEYS = ("id", "type", "index", "callid", "toolcallid")
+
+
+def move_in(value: Any, position: int, is_tool: IsTool, depth: int = 0) -> Move | None:
+    """The action that a value states, or None if it is mere data."""
+    if isinstance(value, list):
+        return move_in(value[0], position, is_tool, depth + 1) if value and depth < 4 else None
+    if isinstance(value, Call):
+        return _called(value, position, is_tool)
+    if not isinstance(value, dict) or depth > 4:
+        return None
+    move = _named(value, position, is_tool) or _nested(value, position, is_tool, depth)
+    if move and not move.thought:
+        return Move(position, move.name, move.given, _thought(_member(value, "thought")), move.cut)
+    return move
+
+
+def _called(call: Call, position: int, is_tool: IsTool) -> Move | None:
+    if not is_tool(call.name):
+        return move_in(dict(call), position, is_tool)
+    return Move(position, call.name, call)
+
+
+def _named(value: dict[str, Any], position: int, is_tool: IsTool) -> Move | None:
+    """`{"name": ..., "args": ...}` and its relatives."""
+    names = [key for key in value if isinstance(value[key], str) and fold(key) in (*keys("tool"), "name")]
+    if not names:
+        return None
+    key = max(names, key=lambda key: (is_tool(value[key]), fold(key) != "name"))
+    name, given = value[key], _member(value, "arguments")
+    if given is NOTHING:
+        rest = {k: v for k, v in value.items() if k != key and fold(k) not in (*keys("thought"), *_ENVELOPE_KEYS)}
+        if fold(key) == "name" and rest and not is_tool(name):
+            return None  # A record that has a name.
+        # The arguments stand beside the name, or there are none; in an open object, more may have been coming.
+        return Move(position, name, rest or NOTHING, cut=isinstance(value, Cut))
+    return Move(position, name, given, cut=isinstance(name, Cut) or isinstance(given, Cut))
+
+
+def _nested(value: dict[str, Any], position: int, is_tool: IsTool, depth: int) -> Move | None:
+    for key, member in value.items():
+        if fold(key) in keys("tool") and (move := move_in(member, position, is_tool, depth + 1)):
+            beside = _member(value, "arguments")
+            if move.given is NOTHING and beside is not NOTHING:
+                return Move(position, move.name, beside, move.thought, move.cut or isinstance(beside, Cut))
+            return move
+        if is_tool(key) and (isinstance(member, dict) or fold(key) in keys("final")):
+            return Move(position, key, member, cut=isinstance(member, Cut))
+    held = [member for key, member in value.items() if fold(key) not in keys("thought", "observation", "example")]
+    return move_in(held[0], position, is_tool, depth + 1) if len(held) == 1 and isinstance(held[0], dict) else None
+
+
+def _member(value: dict[str, Any], table: str) -> Any:
+    folded = {fold(key): member for key, member in value.items()}
+    return next((folded[key] for key in keys(table) if key in folded), NOTHING)
+
+
+def _thought(given: Any) -> str | None:
+    if isinstance(given, dict):
+        ranked = [given.get(key) for key in ("text", "reasoning")]
+        return next(filter(None, map(_thought, [*ranked, *given.values()])), None)
+    return given.strip() or None if isinstance(given, str) else None

@@ -1,0 +1,194 @@
+"""The first action in an agent's reply. One that is cut off, or names no registered tool, never comes back."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from twintrack.errors import InputError, ParseError
+from twintrack.parsing import choice, floor
+from twintrack.parsing.actions.arguments import Arguments
+from twintrack.parsing.actions.envelopes import move_in
+from twintrack.parsing.actions.lines import first_observation, labelled_moves, thought_before
+from twintrack.parsing.actions.moves import NOTHING, Move
+from twintrack.parsing.actions.native import is_tool_token, native_moves
+from twintrack.parsing.fitting.schemas import compiled
+from twintrack.parsing.limits import Budget, LimitError, too_deep
+from twintrack.parsing.loose_json import safe_json_parse
+from twintrack.parsing.reasoning import separate
+from twintrack.parsing.recover import checked, is_cut_off
+from twintrack.parsing.syntax.candidates import Candidate, bracketed, last_object
+from twintrack.parsing.values import Bare, Cut, plain
+from twintrack.parsing.words import fold, keys
+
+_CALL_ON_ITS_LINE = re.compile(r"^[ \t`\[]*(?:print\()?(?P<name>[^\W\d][\w.]{0,80}+)(?=\()", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    name: str
+    args: dict[str, Any]
+    thought: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FinalAnswer:
+    text: str
+    thought: str | None = None
+
+
+class RefusedActionError(ParseError):
+    """An action that must not run. `attempted` is what the model wrote, for the trace alone."""
+
+    def __init__(self, cause: ParseError, attempted: Action | None = None) -> None:
+        super().__init__(str(cause), code=getattr(cause, "code", None))
+        self.attempted = attempted
+
+
+def parse_action(
+    text: str, tools: Iterable[Any], *, reasoning: str = "", finish_reason: str | None = "stop"
+) -> Action | FinalAnswer:
+    """Read a reply in any protocol. `tools` holds `Tool`s, or dicts of `name` and `parameters`."""
+    try:
+        return _ActionReader(tools, checked(text), reasoning).read(is_cut_off(finish_reason))
+    except RecursionError:
+        raise too_deep() from None
+
+
+class _ActionReader:
+    def __init__(self, tools: Iterable[Any], text: str, reasoning: str) -> None:
+        self._parameters = dict(map(_described, tools))
+        self._text, self._reasoning, self._budget = text, reasoning, Budget(text + reasoning)
+
+    def read(self, cut_off: bool) -> Action | FinalAnswer:
+        parts = separate(self._text, self._budget, is_tool_token)
+        text, cut_off = parts.answer, (cut_off or parts.unfinished) and not parts.ended
+        move = self._first_move(text, cut_off) if text.strip() else self._move_in_reasoning()
+        if move is None:
+            if cut_off:
+                raise floor.cut_off()
+            raise ParseError("The reply holds neither an action nor a final answer.")
+        thought = move.thought or thought_before(text, move.position, self._budget)
+        try:
+            return self._resolved(move, thought)
+        except LimitError:
+            raise
+        except ParseError as error:
+            raise RefusedActionError(error, _as_attempted(move, thought)) from None
+
+    def _resolved(self, move: Move, thought: str | None) -> Action | FinalAnswer:
+        name = None if move.name is None else self._registered(move.name)
+        if name is not None:
+            return Action(name, self._arguments(name, move), thought)
+        if move.name is None or fold(_bare_name(move.name)) in keys("final"):
+            return FinalAnswer(_answer_text(move), thought)
+        if move.cut:
+            raise floor.cut_off()
+        known = ", ".join(self._parameters) or "none"
+        raise ParseError(f"There is no tool named {move.name[:80]!r}. The tools are: {known}.", code="unknown_tool")
+
+    def _arguments(self, name: str, move: Move) -> dict[str, Any]:
+        try:
+            args = Arguments(compiled(self._parameters[name]), self._budget).of(move)
+        except ParseError as error:
+            if error.code not in ("missing_field", "invalid_value"):
+                raise
+            problem = str(error).replace("The reply ", "The input ", 1)
+            raise ParseError(f"The arguments of {name} are wrong. {problem}", code="bad_arguments") from None
+        if args and floor.placeholder_share(args) == 1 and not self._text.lstrip().startswith("{"):
+            raise ParseError("The reply repeats the format instead of giving real arguments.", code="echo")
+        return args
+
+    def _move_in_reasoning(self) -> Move | None:
+        found = last_object(checked(self._reasoning), self._budget)
+        return move_in(found.value, 0, self._is_tool) if found else None
+
+    def _first_move(self, text: str, cut_off: bool) -> Move | None:
+        found = bracketed(text, cut_off, self._budget)
+        stated = [(each, move_in(each.value, each.start, self._is_tool)) for each in found]
+        objects = self._meant([(candidate, move) for candidate, move in stated if move])
+        written = [
+            *labelled_moves(text, cut_off, self._budget),
+            *native_moves(text, cut_off),
+            *self._calls(text, cut_off),
+        ]
+        # A label inside an object's string is part of that string.
+        moves = [move for move in written if not any(each.start < move.position < each.end for each in found[:50])]
+        first = min([*moves, *objects], key=lambda move: move.position, default=None)
+        is_answer = first is not None and (first.name is None or fold(first.name) in keys("final"))
+        if first and is_answer and first_observation(text[: first.position], self._budget) is not None:
+            raise ParseError("The reply makes up an observation. Only a tool gives those.", code="made_up")
+        return first
+
+    def _meant(self, stated: list[tuple[Candidate, Move]]) -> list[Move]:
+        """The actions that are meant to run: not shown as an example, quoted in a sentence, or corrected at once."""
+        real = [
+            (c, move) for c, move in stated if choice.role(c.lead) is not choice.Role.EXAMPLE and not _is_form(move)
+        ]
+        if any(candidate.alone for candidate, _ in real):
+            real = [(c, move) for c, move in real if c.alone or choice.role(c.lead) is not choice.Role.ASIDE]
+        if (
+            len(real) > 1
+            and choice.corrects(real[1][0].lead)
+            and first_observation(real[1][0].lead, self._budget) is None
+        ):
+            return [replace(real[1][1], position=real[0][1].position)]
+        return [move for _, move in real]
+
+    def _calls(self, text: str, cut_off: bool) -> Iterator[Move]:
+        for call in _CALL_ON_ITS_LINE.finditer(text):
+            self._budget.spend()
+            if self._is_tool(call["name"]):
+                yield Move(call.start(), call["name"], Bare(text[call.end() :]), cut=cut_off, is_call=True)
+                return
+
+    def _is_tool(self, name: str) -> bool:
+        return self._registered(name) is not None or fold(name) in keys("final")
+
+    def _registered(self, written: str) -> str | None:
+        """The tool's own name. No typo is forgiven here: `delete_files` is not `delete_file`."""
+        if written in self._parameters:
+            return str(written)
+        for spelling in (_bare_name(written), _bare_name(written).rpartition(".")[2]):
+            if named := [name for name in self._parameters if fold(name) == fold(spelling)]:
+                return named[0] if len(named) == 1 else None
+        return None
+
+
+def _as_attempted(move: Move, thought: str | None) -> Action | None:
+    if move.name is None:
+        return None
+    given = {} if move.given is NOTHING else move.given
+    args = (safe_json_parse(given) or given[:1000]) if isinstance(given, str) else given
+    return Action(str(move.name[:200]), plain(args if isinstance(args, dict) else {"input": args}), thought)
+
+
+def _bare_name(written: str) -> str:
+    return written[:200].strip().removesuffix("()").strip(" *`\"'“”「」[]【】.。,，").removesuffix("()")
+
+
+def _is_form(move: Move) -> bool:
+    return move.name is not None and (floor.is_placeholder(move.name) or move.name.startswith("$"))
+
+
+def _described(tool: Any) -> tuple[str, Any]:
+    details = (
+        tool.get("function", tool) if isinstance(tool, Mapping) else vars(tool) if hasattr(tool, "__dict__") else {}
+    )
+    if not isinstance(details.get("name"), str):
+        raise InputError("A tool is a Tool, or a dict with a name and parameters.")
+    return details["name"], details.get("parameters") or {"type": "object", "properties": {}}
+
+
+def _answer_text(move: Move) -> str:
+    given = move.given
+    if move.cut or isinstance(given, Cut):
+        raise floor.cut_off()
+    if isinstance(given, dict) and len(given) == 1 and isinstance(only := next(iter(given.values())), str):
+        given = only
+    if given is NOTHING or given is None or not str(given).strip():
+        raise ParseError("The final answer is empty.", code="empty")
+    if isinstance(given, str) and re.fullmatch(r"<[^<>]+>|the final answer to the .*question\.?", given):
+        raise ParseError("The reply repeats the format instead of answering.", code="echo")
+    return str(given) if isinstance(given, str) else json.dumps(plain(given), ensure_ascii=False)
