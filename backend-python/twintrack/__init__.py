@@ -1,0 +1,103 @@
+"""Chat titles, routing, related questions and tool actions from any model: the right value, or an honest failure."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# A name is imported when it is first used: Agno and the openai SDK take seconds to load, and `parse` needs neither.
+_HOMES = {
+    "agent.steps": ["AgentRun", "Step", "StepLimitError"],
+    "agent.tool": ["Tool"],
+    "calls": [
+        "choose_agent",
+        "generate",
+        "generate_daily_tip",
+        "generate_title",
+        "generate_title_and_space",
+        "generate_title_space_and_agent",
+        "related_questions",
+        "run_agent",
+        "run_tool",
+    ],
+    "chat_service": ["StreamChatService", "run_agent_completion"],
+    "client": ["Client"],
+    "errors": ["ConfigError", "DeadlineError", "InputError", "ParseError", "ProviderError", "TwintrackError"],
+    "events": ["DoneEvent", "PartialEvent", "RetryEvent", "TextEvent", "ThoughtEvent"],
+    "parsing.actions.read": ["Action", "FinalAnswer", "parse_action"],
+    "parsing.loose_json": ["safe_json_parse"],
+    "parsing.recover": ["Parsed", "parse"],
+    "parsing.repairs": ["Repair"],
+    "result": ["Result", "Usage"],
+    "task": ["Task"],
+    "tasks._agent": ["AgentResponse"],
+    "tasks._daily_tip": ["DailyTipResponse"],
+    "tasks._records": ["match_label"],
+    "tasks._related_questions": ["RelatedQuestionsResponse"],
+    "tasks._title": ["TitleResponse"],
+    "tasks._title_space": ["TitleSpaceResponse"],
+    "tasks._title_space_agent": ["TitleSpaceAgentResponse"],
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
+_SUBMODULES = ("sync", "tasks", "testing", "web")
+
+if TYPE_CHECKING:
+    from twintrack import sync as sync
+    from twintrack import tasks as tasks
+    from twintrack import testing as testing
+    from twintrack import web as web
+    from twintrack.agent.steps import AgentRun as AgentRun
+    from twintrack.agent.steps import Step as Step
+    from twintrack.agent.steps import StepLimitError as StepLimitError
+    from twintrack.agent.tool import Tool as Tool
+    from twintrack.calls import choose_agent as choose_agent
+    from twintrack.calls import generate as generate
+    from twintrack.calls import generate_daily_tip as generate_daily_tip
+    from twintrack.calls import generate_title as generate_title
+    from twintrack.calls import generate_title_and_space as generate_title_and_space
+    from twintrack.calls import generate_title_space_and_agent as generate_title_space_and_agent
+    from twintrack.calls import related_questions as related_questions
+    from twintrack.calls import run_agent as run_agent
+    from twintrack.calls import run_tool as run_tool
+    from twintrack.chat_service import StreamChatService as StreamChatService
+    from twintrack.chat_service import run_agent_completion as run_agent_completion
+    from twintrack.client import Client as Client
+    from twintrack.errors import ConfigError as ConfigError
+    from twintrack.errors import DeadlineError as DeadlineError
+    from twintrack.errors import InputError as InputError
+    from twintrack.errors import ParseError as ParseError
+    from twintrack.errors import ProviderError as ProviderError
+    from twintrack.errors import TwintrackError as TwintrackError
+    from twintrack.events import DoneEvent as DoneEvent
+    from twintrack.events import PartialEvent as PartialEvent
+    from twintrack.events import RetryEvent as RetryEvent
+    from twintrack.events import TextEvent as TextEvent
+    from twintrack.events import ThoughtEvent as ThoughtEvent
+    from twintrack.parsing.actions.read import Action as Action
+    from twintrack.parsing.actions.read import FinalAnswer as FinalAnswer
+    from twintrack.parsing.actions.read import parse_action as parse_action
+    from twintrack.parsing.loose_json import safe_json_parse as safe_json_parse
+    from twintrack.parsing.recover import Parsed as Parsed
+    from twintrack.parsing.recover import parse as parse
+    from twintrack.parsing.repairs import Repair as Repair
+    from twintrack.result import Result as Result
+    from twintrack.result import Usage as Usage
+    from twintrack.task import Task as Task
+    from twintrack.tasks._agent import AgentResponse as AgentResponse
+    from twintrack.tasks._daily_tip import DailyTipResponse as DailyTipResponse
+    from twintrack.tasks._records import match_label as match_label
+    from twintrack.tasks._related_questions import RelatedQuestionsResponse as RelatedQuestionsResponse
+    from twintrack.tasks._title import TitleResponse as TitleResponse
+    from twintrack.tasks._title_space import TitleSpaceResponse as TitleSpaceResponse
+    from twintrack.tasks._title_space_agent import TitleSpaceAgentResponse as TitleSpaceAgentResponse
+else:
+    __all__ = sorted(_HOME_OF)
+
+    def __getattr__(name: str) -> Any:
+        if name in _SUBMODULES:
+            return import_module(f"twintrack.{name}")
+        if name not in _HOME_OF:
+            raise AttributeError(f"module 'twintrack' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"twintrack.{_HOME_OF[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, *_SUBMODULES]

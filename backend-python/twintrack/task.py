@@ -15,6 +15,14 @@ from twintrack.result import Result
 T = TypeVar("T", default=Any)
 
 
+@dataclass(frozen=True)
+class Settled(Generic[T]):
+    """A value that needs no request. With a reason, it is reported as a fallback."""
+
+    value: T
+    reason: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task(Generic[T]):
     """`name`, `schema` and `messages` make a task. The rest is optional."""
@@ -33,9 +41,13 @@ class Task(Generic[T]):
     max_tokens: int | None = None
     # False asks for plain text, and leaves the schema to track two.
     send_schema: bool = True
+    # True leaves the model's reasoning on. Otherwise it is turned off, where the provider has a switch.
+    think: bool = False
 
     # The fields below serve the built-in tasks, and may change.
     hints: Mapping[str, Hint] = field(default_factory=dict, repr=False)
+    sampling: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    settled: Settled[T] | None = field(default=None, repr=False)
     inputs: Any = field(default=None, repr=False)  # What the factory was given, for a model that needs its own prompt.
     records: Callable[[T], tuple[Any, Any]] | None = field(default=None, repr=False)  # The value's space and agent.
     wire: Callable[[Result[T]], dict[str, Any]] | None = field(default=None, repr=False)

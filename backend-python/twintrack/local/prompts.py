@@ -78,6 +78,11 @@ def tip_categories(language: str | None) -> list[str]:
     return list(_TIP_CATEGORIES.values() if language and _named(language) is CHINESE else _TIP_CATEGORIES)
 
 
+def is_chinese(text: str, language: str | None) -> bool:
+    """Whether the answer is wanted in Chinese."""
+    return (_named(language) if language else _written_in(text)) is CHINESE
+
+
 def _conversation(instruction: str, turns: Iterable[tuple[str, object]], text: str) -> Messages:
     messages = [{"role": "system", "content": instruction}]
     for asked, answer in turns:

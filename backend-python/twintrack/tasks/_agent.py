@@ -7,7 +7,7 @@ from typing import Any
 from twintrack.messages import Chat
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import WORD_EDGE, fold, keys, phrase
-from twintrack.task import Task
+from twintrack.task import Settled, Task
 from twintrack.tasks._common import Inputs, Response, json_only
 from twintrack.tasks._conversation import Conversation
 from twintrack.tasks._records import Record, listing, name_of, named, read_name, read_space, source_of
@@ -28,7 +28,11 @@ def agent(chat: Chat, space: Any, *, language: str | None = None) -> Task[AgentR
     conversation, record = Conversation.of(chat, language), read_space(space, with_agents=True)
 
     def normalize(response: AgentResponse) -> AgentResponse:
-        if response.agent_name and response.agent_name.startswith("<") and not named(response.agent_name, record.agents):
+        if (
+            response.agent_name
+            and response.agent_name.startswith("<")
+            and not named(response.agent_name, record.agents)
+        ):
             raise ValueError("it is a placeholder in place of an agent's name")
         return AgentResponse(agent_name=name_of(named(response.agent_name, record.agents)))
 
@@ -40,6 +44,7 @@ def agent(chat: Chat, space: Any, *, language: str | None = None) -> Task[AgentR
         normalize=normalize,
         fallback=lambda: AgentResponse(agent_name=None),
         hints=agent_hints(keys("text")),
+        settled=None if record.agents else Settled(AgentResponse(agent_name=None), "no_agents"),
         inputs=Inputs(conversation=conversation, spaces=(record,)),
         records=lambda response: (space, source_of(named(response.agent_name, record.agents))),
         wire=lambda result: {"agentName": result.value.agent_name},
@@ -58,6 +63,8 @@ def _agent_from_prose(text: str, agents: Sequence[Record]) -> dict[str, Any] | N
         return {"agent_name": None}
     mentioned = [each.name for each in agents if re.search(f"{WORD_EDGE}{re.escape(each.name)}{WORD_EDGE}", text)]
     # "Refunds Escalation" also mentions "Refunds".
-    whole = [name for name in mentioned if text.count(name) > sum(text.count(o) for o in mentioned if name in o != name)]
+    whole = [
+        name for name in mentioned if text.count(name) > sum(text.count(o) for o in mentioned if name in o != name)
+    ]
     is_plain_choice = len(whole) == 1 and len(text) < 300 and not phrase("negation").search(text)
     return {"agent_name": whole[0]} if is_plain_choice else None

@@ -19,4 +19,4 @@ def custom(schema: type[T] | Mapping[str, Any], chat: Chat, *, language: str | N
     )
     if language := setting(language, "language"):
         instructions += f"\n{language_rule(language, '')} Keys and enumerated values stay as the schema has them."
-    return Task(name="custom", schema=schema, messages=with_instructions(as_messages(chat), instructions))
+    return Task(name="custom", schema=schema, messages=with_instructions(as_messages(chat), instructions), think=True)

@@ -39,14 +39,14 @@ def related_questions(chat: Chat, *, count: int = 3, language: str | None = None
         schema=RelatedQuestionsResponse,
         messages=conversation.prompt(f"{_INSTRUCTIONS} Give exactly {count}.\n\n{form}"),
         from_text=questions_from_prose,
-        normalize=lambda response: RelatedQuestionsResponse(questions=_usable(response.questions)[:count]),
+        normalize=lambda response: RelatedQuestionsResponse(questions=usable_questions(response.questions)[:count]),
         fallback=lambda: RelatedQuestionsResponse(questions=[]),
         hints={"questions": Hint(keys("questions"), read=read_questions)},
         inputs=Inputs(conversation=conversation, count=count),
     )
 
 
-def _usable(given: list[str]) -> list[str]:
+def usable_questions(given: list[str]) -> list[str]:
     items = split_questions(given[0][:5000]) if len(given) == 1 else given[: _MOST_QUESTIONS * 5]
     questions, objection = [], None
     for question in distinct(map(clean_question, items)):
@@ -57,7 +57,7 @@ def _usable(given: list[str]) -> list[str]:
         else:
             questions.append(question)
     # Keywords are no questions, and neither is the rest of a refusal.
-    if objection and objection.code == "refusal" or not any(is_question(q) or _is_phrase(q) for q in questions):
+    if (objection and objection.code == "refusal") or not any(is_question(q) or _is_phrase(q) for q in questions):
         raise objection or ParseError("The reply holds no questions.")
     return questions
 

@@ -38,7 +38,10 @@ Titled = TypeVar("Titled", bound=TitleResponse)
 
 def title(chat: Chat, *, language: str | None = None) -> Task[TitleResponse]:
     """A short title and one emoji."""
-    conversation = Conversation.of(chat, language)
+    return title_of(Conversation.of(chat, language))
+
+
+def title_of(conversation: Conversation) -> Task[TitleResponse]:
     return Task(
         name="title",
         schema=TitleResponse,

@@ -1,6 +1,7 @@
 """A title, the space that the chat belongs to, and the agent of that space that should answer."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from twintrack.messages import Chat
@@ -57,6 +58,23 @@ def title_space_agent(
     )
 
 
+def with_ids(task: Task[TitleSpaceAgentResponse]) -> Task[TitleSpaceAgentResponse]:
+    """The task for stored spaces, whose reply also has the records' ids."""
+
+    def wire(result: Result[TitleSpaceAgentResponse]) -> dict[str, Any]:
+        return _wire(result) | {
+            "spaceId": result.space and result.space.id,
+            "agentId": result.agent and result.agent.id,
+        }
+
+    return replace(task, wire=wire)
+
+
 def _wire(result: Result[TitleSpaceAgentResponse]) -> dict[str, Any]:
     value = result.value
-    return {"title": value.title, "emojis": value.emojis, "spaceLabel": value.space_label, "agentName": value.agent_name}
+    return {
+        "title": value.title,
+        "emojis": value.emojis,
+        "spaceLabel": value.space_label,
+        "agentName": value.agent_name,
+    }

@@ -1,0 +1,3 @@
+from twintrack.cli import main
+
+main()

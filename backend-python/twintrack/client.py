@@ -1,0 +1,192 @@
+"""The library's calls. Each is defined here once; `calls` and `sync` derive the module-level ones."""
+
+import inspect
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import Any
+
+from agno.models.base import Model
+
+from twintrack import tasks
+from twintrack.agent.loop import run_loop, run_single_tool
+from twintrack.agent.prompts import Protocol
+from twintrack.agent.steps import AgentRun, Step
+from twintrack.agent.tool import Tool
+from twintrack.events import DoneEvent, Event
+from twintrack.generation.reply import Emit
+from twintrack.generation.streams import events_of
+from twintrack.messages import Chat
+from twintrack.result import Result
+from twintrack.task import T, Task
+from twintrack.tasks._agent import AgentResponse
+from twintrack.tasks._daily_tip import DailyTipResponse
+from twintrack.tasks._related_questions import RelatedQuestionsResponse
+from twintrack.tasks._title import TitleResponse
+from twintrack.tasks._title_space import TitleSpaceResponse
+from twintrack.tasks._title_space_agent import TitleSpaceAgentResponse
+from twintrack.wiring import configure
+
+logger = logging.getLogger("twintrack")
+
+Pending = Coroutine[Any, Any, Result[T]]
+
+
+class Client:
+    """Runs tasks on one configuration. It can be shared between threads and event loops, and needs no closing.
+
+    A call reads its arguments at once, in the caller's thread, and asks the model when it is awaited.
+    """
+
+    def __init__(
+        self,
+        *,
+        provider: str | None = None,
+        base_url: str | None = None,
+        model: str | Model | None = None,
+        api_key: str | None = None,
+        backup_models: str | Sequence[str | Model] | None = None,
+        deadline: float | None = None,
+        gguf: str | Path | None = None,
+        cache_dir: str | Path | None = None,
+        on_result: Callable[[Result[Any]], object] | None = None,
+    ) -> None:
+        """Each keyword overrides the `TWINTRACK_` setting of its name. `on_result` may be a coroutine function."""
+        _, self._runner = configure(
+            provider=provider,
+            base_url=base_url,
+            model=model,
+            api_key=api_key,
+            backup_models=backup_models,
+            deadline=deadline,
+            gguf=gguf,
+            cache_dir=cache_dir,
+        )
+        self._on_result = on_result
+
+    def __repr__(self) -> str:
+        return f"Client(models={[model.name for model in self._runner.models]})"
+
+    async def run(self, task: Task[T], *, deadline: float | None = None, fallback: bool = True) -> Result[T]:
+        """Any task, built in or your own."""
+        result = (await self._finish(task, None, deadline, fallback)).result
+        assert result
+        return result
+
+    def stream(
+        self, task: Task[Any], *, deadline: float | None = None, fallback: bool = True
+    ) -> AbstractAsyncContextManager[AsyncIterator[Event]]:
+        """A task's events, ending in a `DoneEvent`. Leaving the block closes the provider's connection."""
+        return events_of(lambda emit: self._finish(task, emit, deadline, fallback))
+
+    async def _finish(self, task: Task[Any], emit: Emit | None, deadline: float | None, fallback: bool) -> DoneEvent:
+        done = await self._runner.run(task, self._runner.call(emit, deadline), fallback=fallback)
+        if self._on_result and done.result:
+            try:
+                if inspect.isawaitable(pending := self._on_result(done.result)):
+                    await pending
+            except Exception:
+                # An observer's fault must not cost the caller a result that was paid for.
+                logger.exception("on_result failed.")
+        return done
+
+    def generate_title(
+        self, chat: Chat, *, language: str | None = None, deadline: float | None = None, fallback: bool = True
+    ) -> Pending[TitleResponse]:
+        """A short title and one emoji."""
+        return self.run(tasks.title(chat, language=language), deadline=deadline, fallback=fallback)
+
+    def generate_title_and_space(
+        self,
+        chat: Chat,
+        spaces: Iterable[Any],
+        *,
+        language: str | None = None,
+        deadline: float | None = None,
+        fallback: bool = True,
+    ) -> Pending[TitleSpaceResponse]:
+        """A title, and in `result.space` the one of your spaces that fits, or None."""
+        return self.run(tasks.title_space(chat, spaces, language=language), deadline=deadline, fallback=fallback)
+
+    def generate_title_space_and_agent(
+        self,
+        chat: Chat,
+        spaces: Iterable[Any],
+        *,
+        language: str | None = None,
+        deadline: float | None = None,
+        fallback: bool = True,
+    ) -> Pending[TitleSpaceAgentResponse]:
+        """A title, a space, and in `result.agent` one of that space's agents, or None."""
+        return self.run(tasks.title_space_agent(chat, spaces, language=language), deadline=deadline, fallback=fallback)
+
+    def choose_agent(
+        self,
+        chat: Chat,
+        space: Any,
+        *,
+        language: str | None = None,
+        deadline: float | None = None,
+        fallback: bool = True,
+    ) -> Pending[AgentResponse]:
+        """In `result.agent`, the one of the space's agents that should answer, or None."""
+        return self.run(tasks.agent(chat, space, language=language), deadline=deadline, fallback=fallback)
+
+    def related_questions(
+        self,
+        chat: Chat,
+        *,
+        count: int = 3,
+        language: str | None = None,
+        deadline: float | None = None,
+        fallback: bool = True,
+    ) -> Pending[RelatedQuestionsResponse]:
+        """Up to `count` questions that the user might ask next."""
+        task = tasks.related_questions(chat, count=count, language=language)
+        return self.run(task, deadline=deadline, fallback=fallback)
+
+    def generate_daily_tip(
+        self,
+        *,
+        category: str | None = None,
+        timezone: str | None = None,
+        language: str | None = None,
+        deadline: float | None = None,
+        fallback: bool = True,
+    ) -> Pending[DailyTipResponse]:
+        """One practical tip. A tip has no honest fallback, so a failure raises."""
+        task = tasks.daily_tip(category=category, timezone=timezone, language=language)
+        return self.run(task, deadline=deadline, fallback=fallback)
+
+    def generate(
+        self,
+        schema: type[T] | Mapping[str, Any],
+        chat: Chat,
+        *,
+        language: str | None = None,
+        deadline: float | None = None,
+        fallback: bool = True,
+    ) -> Pending[T]:
+        """A value of your Pydantic model or JSON Schema. It has no honest fallback, so a failure raises."""
+        return self.run(tasks.custom(schema, chat, language=language), deadline=deadline, fallback=fallback)
+
+    def run_agent(
+        self,
+        question: str,
+        tools: Iterable[Tool | Callable[..., Any]],
+        *,
+        protocol: Protocol = "chat",
+        max_steps: int = 10,
+        on_step: Callable[[Step], object] | None = None,
+        instructions: str = "",
+        deadline: float | None = None,
+    ) -> Coroutine[Any, Any, AgentRun]:
+        """Let the model use tools until it answers. `deadline` bounds the model's silence in each step."""
+        return run_loop(self._runner, question, tools, protocol, max_steps, on_step, instructions, deadline)
+
+    def run_tool(
+        self, chat: Chat, tool: Tool | Callable[..., Any], *, max_steps: int = 3, deadline: float | None = None
+    ) -> Coroutine[Any, Any, Step]:
+        """One step whose tool is fixed: the model gives only the arguments, and may correct them."""
+        return run_single_tool(self._runner, chat, tool, max_steps, deadline)

@@ -1,0 +1,59 @@
+"""Plain chat. A long answer is no fault here, so the deadline bounds silence instead."""
+
+import asyncio
+
+from twintrack.chat.model import ChatRequest
+from twintrack.chat.track_one import trusted_parse
+from twintrack.errors import DeadlineError, ParseError
+from twintrack.events import DoneEvent, Event, TextEvent
+from twintrack.generation.call import Call, broke_off
+from twintrack.generation.reply import Reply
+from twintrack.generation.tracks import off_loop
+
+
+async def converse(request: ChatRequest, call: Call, *, verbatim: bool = False) -> DoneEvent:
+    """One reply. It is asked for again only while none of its text has gone to the caller."""
+
+    def emit(event: Event) -> None:
+        call.committed = call.committed or isinstance(event, TextEvent)
+        assert call.emit
+        call.emit(event)
+
+    async def attempt() -> Reply:
+        reply = Reply(emit if call.emit else None, partials=request.output_schema is not None, verbatim=verbatim)
+        await _receive(request, call, reply)
+        if reply.finish_reason is None:
+            raise broke_off(call)
+        return reply
+
+    await call.model.load()
+    call.start_clock()
+    reply = await call.first_answer(lambda: call.with_retries(attempt))
+    output = await off_loop(reply.raw_length, lambda: _track_one(request, reply))
+    return DoneEvent(reply.content, reply.thought, output, finish_reason=reply.finish_reason)
+
+
+async def _receive(request: ChatRequest, call: Call, reply: Reply) -> None:
+    clock, heard = asyncio.get_running_loop().time, 0
+
+    async def enough() -> bool:
+        nonlocal heard
+        if reply.length > heard:
+            heard = reply.length
+            silence.reschedule(clock() + call.seconds)
+        return False
+
+    try:
+        async with asyncio.timeout(call.seconds) as silence:
+            await call.receive(request, reply, enough)
+    except TimeoutError:
+        if reply.finish_reason is None:
+            raise DeadlineError(f"{call.model.name} said nothing for {call.seconds:g} seconds.") from None
+        reply.end()
+
+
+def _track_one(request: ChatRequest, reply: Reply) -> object:
+    try:
+        return None if request.output_schema is None else trusted_parse(reply.content, request.output_schema)
+    except ParseError:
+        return None
