@@ -1,0 +1,39 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` and `parse` start at once."""
+
+import logging
+import sys
+
+import typer
+
+from twintrack.cli import agent, calls, check, demo, parse, serve, spaces, tasks
+from twintrack.cli.terminal import tell
+from twintrack.errors import ConfigError, InputError, TwintrackError
+
+app = typer.Typer(
+    help="Chat titles, routing, related questions and tool actions from any model.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # They would print local variables, a key among them.
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (tasks.title, tasks.route, tasks.questions, tasks.tip, parse.parse, agent.agent):
+    app.command()(command)
+for command in (calls.calls, serve.serve, check.check, demo.demo):
+    app.command()(command)
+app.add_typer(spaces.app, name="spaces")
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(self.format(record))
+
+
+def main() -> None:
+    """Exit status: 0 done, 1 no value could be had, 2 wrong input or settings."""
+    logging.getLogger("twintrack").addHandler(_Messages())
+    try:
+        app(prog_name="twintrack")
+    except TwintrackError as error:
+        tell(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError | ConfigError) else 1)

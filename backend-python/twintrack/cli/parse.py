@@ -1,0 +1,48 @@
+"""`parse`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twintrack.cli.tasks import SpaceLabels, SpacesFile, given_spaces
+from twintrack.cli.terminal import AsJson, File, Text, given_text, print_json, read_json, tell
+from twintrack.errors import InputError, ParseError
+
+
+def parse(
+    text: Text = None,
+    file: File = None,
+    task: Annotated[str | None, typer.Option(help="A built-in task, such as title or related_questions.")] = None,
+    schema: Annotated[Path | None, typer.Option(help="A JSON Schema file.")] = None,
+    space: SpaceLabels = None,
+    spaces: SpacesFile = None,
+    finish_reason: Annotated[str, typer.Option(help="'length' for a reply that the token limit cut off.")] = "stop",
+    as_json: AsJson = False,
+) -> None:
+    """Recover the value in a model's reply, and explain how. No model is called."""
+    from twintrack.parsing.repairs import KINDS
+    from twintrack.tasks._by_name import read_reply
+
+    if task and schema:
+        raise InputError("Give --task or --schema, not both.")
+    reply = given_text(text, file)
+    try:
+        result = read_reply(
+            reply,
+            task=task,
+            schema=read_json(schema) if schema else None,
+            spaces=given_spaces(space, spaces),
+            finish_reason=finish_reason,
+        )
+    except ParseError as error:
+        if as_json:
+            print_json({"error": str(error), "code": error.code})
+        tell(f"Refused ({error.code}): {error}")
+        raise typer.Exit(1) from None
+    if as_json:
+        print_json({"value": result.value, "meta": result.meta()})
+        return
+    print_json(result.value)
+    for repair in result.repairs:
+        tell(f"{repair.path}: {KINDS[repair.kind].meaning} ({repair.kind})")

@@ -1,0 +1,87 @@
+"""The service, put together."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from twintrack.web import openai_routes, space_routes, task_routes
+from twintrack.web.guard import Guard, route_path
+from twintrack.web.replies import error_reply
+from twintrack.web.service import Service, service_of
+
+_STATIC = Path(__file__).with_name("static")
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+
+_router = APIRouter(tags=["operations"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+@_router.get("/api/health")
+async def health() -> Health:
+    """The process is up. It asks neither the model nor the database."""
+    return Health()
+
+
+@_router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(request: Request) -> Response:
+    """Calls, repairs, time and tokens, in Prometheus format."""
+    return Response(service_of(request).metrics.render(), media_type=CONTENT_TYPE_LATEST)
+
+
+@_router.get("/", include_in_schema=False)
+async def playground() -> Response:
+    return FileResponse(_STATIC / "index.html", headers=_PAGE_HEADERS)
+
+
+def create_app(**settings: Any) -> FastAPI:
+    """The service, to run or to mount. Each keyword overrides the `TWINTRACK_` setting of its name."""
+    return app_for(Service(**settings))
+
+
+def app_for(service: Service) -> FastAPI:
+    app = FastAPI(title="twintrack", version=version("twintrack"), lifespan=lambda _: service.running(), redoc_url=None)
+    app.state.service = service
+    for router in (task_routes.router, openai_routes.router, space_routes.router, _router):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    for error in (RequestValidationError, HTTPException):
+        app.add_exception_handler(error, _handle)
+    app.add_middleware(Guard, settings=service.settings)
+    app.add_middleware(
+        CORSMiddleware,
+        allow_origins=sorted(service.settings.origins()),
+        allow_methods=["*"],
+        allow_headers=["*"],
+        expose_headers=["Retry-After"],
+    )
+    if service.settings.tokens:
+        _document_tokens(app)
+    return app
+
+
+async def _handle(request: Request, error: Exception) -> Response:
+    return error_reply(route_path(request.scope), error)
+
+
+def _document_tokens(app: FastAPI) -> None:
+    """Gives /docs its Authorize button. The guard checks tokens, before any route is reached."""
+    document = app.openapi()
+    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    document["security"] = [{"token": []}]

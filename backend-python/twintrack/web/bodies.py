@@ -1,0 +1,215 @@
+"""The shapes of requests and replies under /api."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, SecretStr, model_validator
+from pydantic.alias_generators import to_camel
+from pydantic_core import to_json
+
+from twintrack.errors import InputError
+from twintrack.messages import Chat
+
+MAX_MESSAGES = 10_000
+MAX_SPACES = 5_000
+MAX_SCHEMA_BYTES = 200_000
+
+
+def _within_limit(schema: dict[str, Any]) -> dict[str, Any]:
+    if len(to_json(schema)) > MAX_SCHEMA_BYTES:
+        raise ValueError("the schema is larger than the limit of 200 KB")
+    return schema
+
+
+def _shown_as(*examples: Any) -> Any:
+    return Field(examples=list(examples))
+
+
+_TRAVEL = {"label": "Travel", "description": "Trips and visas"}
+_WITH_AGENTS = _TRAVEL | {"agents": [{"name": "Planner", "description": "Routes and sights"}]}
+
+JsonSchema = Annotated[dict[str, Any], AfterValidator(_within_limit)]
+Messages = Annotated[
+    list[dict[str, Any]],
+    Field(max_length=MAX_MESSAGES, description="OpenAI-style: `role`, and `content` as a string or a list of parts."),
+    _shown_as([{"role": "user", "content": "What should I see in Lisbon?"}]),
+]
+Spaces = Annotated[
+    list[dict[str, Any] | str],
+    Field(
+        max_length=MAX_SPACES,
+        description="Each has `label`, and may have `description` and `agents`. Absent: the owner's stored spaces.",
+    ),
+    _shown_as([_WITH_AGENTS]),
+]
+Short = Annotated[str, Field(max_length=500)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: Any) -> Any:
+        """Frontends send "" and null for what they do not have. An empty `reply` is still a reply."""
+        if not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if value is not None and (value != "" or key == "reply")}
+
+
+class ProviderBody(Body):
+    """A request may name a provider of its own."""
+
+    provider: Short | None = None
+    model: Short | None = None
+    base_url: Short | None = None
+    api_key: SecretStr | None = Field(None, description="Or the header X-LLM-API-Key. It is never stored or logged.")
+
+
+class TaskBody(ProviderBody):
+    language: Short | None = None
+    user_timezone: Short | None = None
+    user_locale: Short | None = None
+    stream: bool = Field(False, description="Answer with an event stream.")
+
+
+class ChatBody(TaskBody):
+    message: Annotated[str | None, _shown_as("What should I see in Lisbon?")] = None
+    messages: Messages | None = None
+
+    def chat(self) -> Chat:
+        if chat := self.messages or self.message:
+            return chat
+        raise InputError("The message is empty: give `message` or `messages`.", code="empty_message")
+
+
+class TitleSpaceBody(ChatBody):
+    spaces: Spaces | None = None
+
+
+class TitleSpaceAgentBody(ChatBody):
+    spaces: Spaces | None = Field(None, validation_alias=AliasChoices("spacesWithAgents", "spaces"))
+
+
+class AgentBody(ChatBody):
+    current_space: Annotated[dict[str, Any], _shown_as(_WITH_AGENTS)] = {}
+
+
+class QuestionsBody(ChatBody):
+    count: int = 3
+
+
+class TipBody(TaskBody):
+    category: Short | None = None
+
+
+class SchemaFormat(BaseModel):
+    schema_: JsonSchema = Field(alias="schema")
+
+
+class ResponseFormat(BaseModel):
+    """As in OpenAI's API."""
+
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: SchemaFormat | None = None
+
+    def schema_given(self) -> dict[str, Any] | None:
+        if self.type == "json_schema" and self.json_schema is None:
+            raise InputError("A response format of the type json_schema needs `json_schema.schema`.")
+        return self.json_schema.schema_ if self.json_schema and self.type == "json_schema" else None
+
+
+class StreamChatBody(ChatBody):
+    temperature: float | None = Field(None, ge=0, le=2)
+    response_format: ResponseFormat | None = None
+    output_schema: JsonSchema | None = None
+
+
+class ParseBody(Body):
+    reply: Annotated[str, _shown_as("<think>Short.</think>\ntitle='Four Days in Lisbon' emojis=['🚋']")]
+    task: Annotated[Short | None, _shown_as("title")] = None
+    schema_: JsonSchema | None = Field(None, alias="schema")
+    spaces: Spaces = Field([], validation_alias=AliasChoices("spaces", "spacesWithAgents"))
+    current_space: dict[str, Any] | None = None
+    count: int = 3
+    reasoning: str = ""
+    finish_reason: Short = "stop"
+
+
+class RepairShape(BaseModel):
+    kind: str
+    path: str
+
+
+class UsageShape(BaseModel):
+    input_tokens: int
+    output_tokens: int
+    total_tokens: int
+
+
+class Meta(BaseModel):
+    track: Literal["structured", "recovered", "fallback"]
+    repairs: list[RepairShape]
+    model: str | None
+    attempts: int
+    ms: int
+    usage: UsageShape
+    reason: str | None = Field(None, description="Only for a fallback.")
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+    meta: Meta
+
+
+class TitleReply(Reply):
+    title: str
+    emojis: list[str]
+
+
+class TitleSpaceReply(TitleReply):
+    space: dict[str, Any] | str | None = Field(description="The caller's whole object, or the stored record.")
+
+
+class AgentReply(Reply):
+    agent_name: str | None
+
+
+class TitleSpaceAgentReply(TitleReply, AgentReply):
+    space_label: str | None
+    space_id: str | None = Field(None, description="Only with stored spaces.")
+    agent_id: str | None = Field(None, description="Only with stored spaces.")
+
+
+class QuestionsReply(Reply):
+    questions: list[str]
+
+
+class TipReply(Reply):
+    tip: str
+
+
+class ParseReply(Reply):
+    value: Any
+
+
+class ErrorReply(BaseModel):
+    error: str = Field(description="One sentence.")
+    code: str = Field(description="A stable name.")
+
+
+ERRORS: dict[int | str, dict[str, Any]] = {"4XX": {"model": ErrorReply}, "5XX": {"model": ErrorReply}}
+EVENT_STREAM: dict[int | str, dict[str, Any]] = {
+    200: {
+        "content": {
+            "text/event-stream": {
+                "schema": {
+                    "type": "string",
+                    "description": "Events of the types text, thought, partial and retry, then one done or error.",
+                },
+                "example": 'data: {"type":"text","content":"Hi"}\n\n'
+                'data: {"type":"done","content":"Hi","thought":"","output":null,"meta":{}}\n\n',
+            }
+        }
+    }
+}

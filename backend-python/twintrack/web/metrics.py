@@ -1,0 +1,47 @@
+"""What the models do, in Prometheus format."""
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+
+from twintrack.generation.runner import Report
+
+# Callers may name models, and each name would be a series for ever.
+_MOST_MODELS = 50
+
+
+class Metrics:
+    def __init__(self, configured: list[str]) -> None:
+        self._registry = registry = CollectorRegistry()
+        self._models = set(configured)
+        ProcessCollector(registry=registry)
+        by_call = ["task", "model"]
+        self._calls = Counter("twintrack_calls", "Calls, by how they ended.", [*by_call, "track"], registry=registry)
+        self._failures = Counter(
+            "twintrack_failures", "Fallbacks and errors, by cause.", [*by_call, "reason"], registry=registry
+        )
+        self._repairs = Counter("twintrack_repairs", "Repairs, by kind.", ["model", "kind"], registry=registry)
+        self._requests = Counter("twintrack_model_requests", "Requests to models.", by_call, registry=registry)
+        self._tokens = Counter("twintrack_tokens", "Tokens.", [*by_call, "direction"], registry=registry)
+        self._seconds = Histogram(
+            "twintrack_call_seconds",
+            "The time of a call, retries included.",
+            by_call,
+            registry=registry,
+            buckets=(0.1, 0.25, 0.5, 1, 2, 4, 8, 12, 30, 60),
+        )
+
+    def count(self, report: Report) -> None:
+        if len(self._models) < _MOST_MODELS:
+            self._models.add(report.model)
+        task, model = report.task, report.model if report.model in self._models else "other"
+        self._calls.labels(task, model, report.track).inc()
+        self._requests.labels(task, model).inc(report.attempts)
+        self._seconds.labels(task, model).observe(report.ms / 1000)
+        self._tokens.labels(task, model, "input").inc(max(0, report.usage.input_tokens))
+        self._tokens.labels(task, model, "output").inc(max(0, report.usage.output_tokens))
+        if report.reason:
+            self._failures.labels(task, model, report.reason).inc()
+        for kind in report.repairs:
+            self._repairs.labels(model, kind).inc()
+
+    def render(self) -> bytes:
+        return generate_latest(self._registry)

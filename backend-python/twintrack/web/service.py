@@ -1,0 +1,91 @@
+"""What the routes share: the models, the database, and the record of calls."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+from fastapi import Request
+
+from twintrack.errors import TwintrackError
+from twintrack.generation.runner import Report, Runner
+from twintrack.store.call_log import CallLog
+from twintrack.store.database import Database
+from twintrack.store.errors import StoreUnavailableError
+from twintrack.store.spaces import DEFAULT_OWNER, SpaceStore
+from twintrack.web.bodies import ProviderBody
+from twintrack.web.callers import CallersProviders
+from twintrack.web.metrics import Metrics
+from twintrack.web.sharing import Sharing
+from twintrack.wiring import configure
+
+logger = logging.getLogger("twintrack")
+
+
+class Service:
+    def __init__(self, **keywords: Any) -> None:
+        self.settings, runner = configure(**keywords)
+        self.runner = replace(runner, on_report=self._record)
+        self._callers = CallersProviders(self.settings, self.runner)
+        self._database = Database(self.settings.database())
+        self._log = CallLog(self._database, keep_text=self.settings.log_text)
+        self.spaces = SpaceStore(self._database)
+        self.metrics = Metrics([model.name for model in runner.models])
+        self.tips = Sharing()
+
+    def runner_for(self, request: Request, body: ProviderBody) -> Runner:
+        return self._callers.runner(body, request.headers.get("x-llm-api-key"))
+
+    async def check_database(self) -> None:
+        """Migrate now. A database that is wrong raises; one that is only down may come back."""
+        try:
+            async with Database(self.settings.database()):
+                pass
+        except StoreUnavailableError as error:
+            logger.warning("%s Requests with inline spaces will work.", error)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        loading = asyncio.create_task(self._load_model())
+        try:
+            async with self._log:
+                yield
+        finally:
+            loading.cancel()
+            await self._database.close()
+
+    async def _load_model(self) -> None:
+        try:
+            await self.runner.models[0].load()
+        except TwintrackError as error:
+            logger.warning("%s", error)
+
+    def _record(self, report: Report) -> None:
+        self.metrics.count(report)
+        self._log.record(report)
+        logger.info(
+            "call task=%s model=%s track=%s reason=%s attempts=%d ms=%d tokens=%d repairs=%s",
+            report.task,
+            json.dumps(report.model),  # A caller may choose it, and it must stay on its line.
+            report.track,
+            report.reason or "-",
+            report.attempts,
+            report.ms,
+            report.usage.total_tokens,
+            ",".join(dict.fromkeys(report.repairs)) or "-",
+        )
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+def owner_of(request: Request) -> str:
+    """Trusted as it comes: the app's backend sets this header, never a browser."""
+    # Starlette reads a header as Latin-1, and the command line's --owner is UTF-8.
+    given = request.headers.get("x-user-id", "").encode("latin-1").decode(errors="backslashreplace")
+    return given.strip() or DEFAULT_OWNER

@@ -1,0 +1,97 @@
+"""Event streams, and stopping work when its caller leaves."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, suppress
+from typing import Any
+
+from fastapi import Response
+from fastapi.sse import EventSourceResponse
+from pydantic_core import to_json
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
+
+from twintrack.calls import default_client
+from twintrack.client import Client
+from twintrack.events import DoneEvent, Event
+from twintrack.task import Task
+from twintrack.web.replies import explain
+
+Events = AbstractAsyncContextManager[AsyncIterator[Event]]
+
+# JSON allows these three in a string, but many clients split lines at them.
+_LINE_BREAKS = [(sign.encode(), f"\\u{ord(sign):04x}".encode()) for sign in "\x85\u2028\u2029"]
+
+
+def event_stream(task: Task[Any], *, client: Client | None = None) -> Response:
+    """One task's events, as the response of your own FastAPI route."""
+    return stream_reply((client or default_client()).stream(task), lambda done: task_ending(task, done))
+
+
+def task_ending(task: Task[Any], done: DoneEvent) -> dict[str, Any]:
+    assert done.result
+    return {"output": task.reply(done.result), "meta": done.result.meta()}
+
+
+def stream_reply(events: Events, ending: Callable[[DoneEvent], dict[str, Any]]) -> Response:
+    """`ending` gives the `output` and `meta` of the last event."""
+    return EventStream(_lines(events, ending))
+
+
+async def _lines(events: Events, ending: Callable[[DoneEvent], dict[str, Any]]) -> AsyncGenerator[bytes, None]:
+    try:
+        async with events as each:
+            async for event in each:
+                if isinstance(event, DoneEvent):
+                    yield data_line(
+                        {"type": "done", "content": event.content, "thought": event.thought} | ending(event)
+                    )
+                else:
+                    yield data_line({"type": event.type} | {name: getattr(event, name) for name in event.__slots__})
+    except Exception as error:  # noqa: BLE001 - The status has been sent, so any failure must end the stream in words.
+        yield data_line({"type": "error"} | explain(error)[1])
+
+
+def data_line(data: Any) -> bytes:
+    line = to_json(data, inf_nan_mode="null")
+    if not line.isascii():
+        for sign, escape in _LINE_BREAKS:
+            line = line.replace(sign, escape)
+    return b"data: " + line + b"\n\n"
+
+
+class EventStream(EventSourceResponse):
+    """Starlette's own leaves a generator suspended when its client goes, and with it the provider's connection."""
+
+    def __init__(self, lines: AsyncGenerator[bytes, None]) -> None:
+        super().__init__(lines, headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
+        self._lines = lines
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with suppress(ClientDisconnect, OSError):
+            async with aclosing(self._lines), while_connected(receive):
+                await self.stream_response(send)
+        if self.background:
+            await self.background()
+
+
+@asynccontextmanager
+async def while_connected(receive: Receive) -> AsyncIterator[None]:
+    """Cancel the block, with `ClientDisconnect`, as soon as the caller leaves."""
+
+    async def watch() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        limit.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as limit:
+            watcher = asyncio.create_task(watch())
+            try:
+                yield
+            finally:
+                watcher.cancel()
+    except TimeoutError:
+        if limit.expired():
+            raise ClientDisconnect from None
+        raise

@@ -1,0 +1,163 @@
+"""The task routes, `stream-chat` and `parse`."""
+
+from dataclasses import replace
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from twintrack import tasks
+from twintrack.chat.model import ChatRequest
+from twintrack.errors import InputError
+from twintrack.events import DoneEvent
+from twintrack.generation.reply import Emit
+from twintrack.generation.runner import Runner
+from twintrack.generation.streams import events_of
+from twintrack.generation.tracks import off_loop
+from twintrack.messages import as_messages, with_instructions
+from twintrack.parsing.loose_json import safe_json_parse
+from twintrack.result import Result
+from twintrack.task import Task
+from twintrack.tasks._by_name import read_reply
+from twintrack.tasks._title_space_agent import with_ids
+from twintrack.web import bodies
+from twintrack.web.replies import JsonRoute, json_reply
+from twintrack.web.service import owner_of, service_of
+from twintrack.web.streams import EventStream, stream_reply, task_ending, while_connected
+
+router = APIRouter(prefix="/api", route_class=JsonRoute, responses=bodies.ERRORS, tags=["tasks"])
+
+
+def _task_route(path: str, reply: type[bodies.Reply]) -> Any:
+    return router.post(path, response_model=reply, responses=bodies.EVENT_STREAM)
+
+
+@_task_route("/title", bodies.TitleReply)
+async def title(request: Request, body: bodies.ChatBody) -> Response:
+    """A title and an emoji."""
+    return await _answer(request, body, tasks.title(body.chat(), language=body.language))
+
+
+@_task_route("/title-and-space", bodies.TitleSpaceReply)
+async def title_and_space(request: Request, body: bodies.TitleSpaceBody) -> Response:
+    """A title, and the space that the message belongs to."""
+    task = tasks.title_space(body.chat(), await _spaces(request, body.spaces), language=body.language)
+    return await _answer(request, body, task)
+
+
+@_task_route("/title-space-agent", bodies.TitleSpaceAgentReply)
+async def title_space_agent(request: Request, body: bodies.TitleSpaceAgentBody) -> Response:
+    """A title, a space, and one of that space's agents."""
+    task = tasks.title_space_agent(body.chat(), await _spaces(request, body.spaces), language=body.language)
+    return await _answer(request, body, with_ids(task) if body.spaces is None else task)
+
+
+@_task_route("/agent-for-auto", bodies.AgentReply)
+async def agent_for_auto(request: Request, body: bodies.AgentBody) -> Response:
+    """The agent of the current space that should answer."""
+    return await _answer(request, body, tasks.agent(body.chat(), _labelled(body.current_space), language=body.language))
+
+
+@_task_route("/related-questions", bodies.QuestionsReply)
+async def related_questions(request: Request, body: bodies.QuestionsBody) -> Response:
+    """What the user might ask next."""
+    return await _answer(request, body, tasks.related_questions(body.chat(), count=body.count, language=body.language))
+
+
+@_task_route("/daily-tip", bodies.TipReply)
+async def daily_tip(request: Request, body: bodies.TipBody | None = None) -> Response:
+    """A practical tip. Identical requests in flight share one model call; nothing is cached."""
+    body = body or bodies.TipBody()
+    language = body.language or body.user_locale
+    task = tasks.daily_tip(category=body.category, timezone=body.user_timezone, language=language)
+    return await _answer(request, body, task, shared=True)
+
+
+@router.post("/stream-chat", response_class=EventStream, responses=bodies.EVENT_STREAM, status_code=200)
+async def stream_chat(request: Request, body: bodies.StreamChatBody) -> Response:
+    """A chat reply as events. With a schema, the last event's `output` is its object, through both tracks."""
+    wanted = body.response_format
+    schema = body.output_schema if body.output_schema is not None else wanted.schema_given() if wanted else None
+    if schema is not None:
+        task = replace(tasks.custom(schema, body.chat(), language=body.language), temperature=body.temperature)
+        return await _answer(request, body.model_copy(update={"stream": True}), task)
+    json_mode = wanted is not None and wanted.type == "json_object"
+    messages = as_messages(body.chat())
+    asked = ["Reply in JSON."] * json_mode + [f"Write in this language: {body.language}."] * bool(body.language)
+    messages = with_instructions(messages, " ".join(asked)) if asked else messages
+    chat = ChatRequest(messages=messages, json_mode=json_mode, temperature=body.temperature)
+    return _chat_stream(service_of(request).runner_for(request, body), chat)
+
+
+@router.post("/parse", response_model=bodies.ParseReply)
+async def parse(body: bodies.ParseBody) -> Response:
+    """The value in a model's reply, for a schema or a built-in task. No model is called."""
+    if (body.schema_ is None) == (body.task in (None, "custom")):
+        raise InputError("Give either a `schema` or the name of a `task`.")
+
+    def read() -> Result[Any]:
+        return read_reply(
+            body.reply,
+            task=body.task,
+            schema=body.schema_,
+            spaces=body.spaces if body.current_space is None else [_labelled(body.current_space)],
+            count=body.count,
+            reasoning=body.reasoning,
+            finish_reason=body.finish_reason,
+        )
+
+    result = await off_loop(len(body.reply) + len(body.reasoning), read)
+    return json_reply({"value": result.value, "meta": result.meta()})
+
+
+async def _spaces(request: Request, inline: list[Any] | None) -> list[Any]:
+    return await service_of(request).spaces.all(owner_of(request)) if inline is None else inline
+
+
+def _labelled(space: dict[str, Any]) -> dict[str, Any]:
+    """Only its agents matter, so a current space may come without a label."""
+    return space | {"label": space.get("label") or "Current space"}
+
+
+async def _answer(request: Request, body: bodies.TaskBody, task: Task[Any], shared: bool = False) -> Response:
+    service = service_of(request)
+    runner = service.runner_for(request, body)
+
+    async def alone(emit: Emit | None) -> DoneEvent:
+        return await runner.run(task, runner.call(emit))
+
+    async def work(emit: Emit | None) -> DoneEvent:
+        if not shared:
+            return await alone(emit)
+        model = runner.models[0]
+        return await service.tips.join((getattr(model, "endpoint", model), repr(task.messages)), alone, emit)
+
+    if body.stream:
+        return stream_reply(events_of(work), lambda done: task_ending(task, done))
+    async with while_connected(request.receive):
+        ending = task_ending(task, await work(None))
+    return json_reply(ending["output"] | {"meta": ending["meta"]})
+
+
+def _chat_stream(runner: Runner, chat: ChatRequest) -> Response:
+    call = runner.call()
+
+    async def work(emit: Emit) -> DoneEvent:
+        call.emit = emit
+        done = await runner.chat(chat, call)
+        if not chat.json_mode:
+            return done
+        return replace(done, output=await off_loop(len(done.content), lambda: safe_json_parse(done.content)))
+
+    def ending(done: DoneEvent) -> dict[str, Any]:
+        counted = Result(
+            value=None,
+            track="recovered",
+            task="chat",
+            attempts=call.attempts,
+            model=call.model.name,
+            usage=call.usage,
+            ms=call.ms,
+        )
+        return {"output": done.output, "meta": counted.meta() | {"track": None, "finish_reason": done.finish_reason}}
+
+    return stream_reply(events_of(work), ending)

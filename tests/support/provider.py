@@ -1,0 +1,131 @@
+"""An OpenAI-compatible server on loopback that plays back a script."""
+
+import json
+import select
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Say:
+    """A streamed completion."""
+
+    text: str = ""
+    reasoning: str = ""
+    finish: str | None = "stop"
+    pause: float = 0  # Seconds before each chunk.
+    size: int = 5  # Characters a chunk.
+    forever: str = ""  # Sent again and again after the text, until the client hangs up.
+    hold: threading.Event | None = None  # After the text, the stream waits for this.
+    torn: bool = False  # The connection drops before the stream's end.
+
+
+@dataclass
+class Fail:
+    status: int
+    message: str = "It failed."
+    headers: dict = field(default_factory=dict)
+
+
+def chunk(delta=None, finish=None, **more):
+    return {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": "m"} | {
+        "choices": [{"index": 0, "delta": delta or {}, "finish_reason": finish}],
+        **more,
+    }
+
+
+def events(say):
+    """The `data:` payloads of a completion's text."""
+    for key, text in (("reasoning_content", say.reasoning), ("content", say.text)):
+        for start in range(0, len(text), say.size):
+            yield json.dumps(chunk({key: text[start : start + say.size]}))
+
+
+def ending(say):
+    yield json.dumps(chunk(finish=say.finish))
+    yield json.dumps(chunk(choices=[], usage={"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}))
+    yield "[DONE]"
+
+
+class Provider(ThreadingHTTPServer):
+    """Use it as a context manager. `script` takes `Say`s, `Fail`s and strings; the last one repeats."""
+
+    daemon_threads = True
+    request_queue_size = 512
+
+    def __init__(self, *replies):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.lock = threading.Lock()
+        self.script(*replies or [""])
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __exit__(self, *details):
+        self.shutdown()
+        self.server_close()
+
+    def script(self, *replies):
+        self.replies = [Say(reply) if isinstance(reply, str) else reply for reply in replies]
+        self.requests, self.headers = [], []
+        self.asked, self.hung_up = threading.Event(), threading.Event()
+
+    def handle_error(self, request, client_address):
+        pass
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *details):
+        pass
+
+    def do_POST(self):
+        server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        with server.lock:
+            server.requests.append(body)
+            server.headers.append({name.lower(): value for name, value in self.headers.items()})
+            reply = server.replies.pop(0) if len(server.replies) > 1 else server.replies[0]
+            hung_up = server.hung_up
+        server.asked.set()
+        try:
+            self._fail(reply) if isinstance(reply, Fail) else self._say(reply)
+        except OSError:
+            self.close_connection = True
+            hung_up.set()
+
+    def _start(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def _fail(self, fail):
+        body = json.dumps({"error": {"message": fail.message}}).encode()
+        self._start(fail.status, {"Content-Type": "application/json", "Content-Length": len(body), **fail.headers})
+        self.wfile.write(body)
+
+    def _say(self, say):
+        self._start(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        for data in events(say):
+            if say.pause:
+                time.sleep(say.pause)
+            self._send(data)
+        while say.forever:
+            time.sleep(0.002)
+            self._send(json.dumps(chunk({"content": say.forever})))
+        while say.hold and not say.hold.wait(0.01):
+            if select.select([self.connection], [], [], 0)[0]:
+                raise ConnectionResetError
+        if say.torn:
+            self.close_connection = True
+            return
+        for data in ending(say):
+            self._send(data)
+        self.wfile.write(b"0\r\n\r\n")
+
+    def _send(self, data):
+        event = f"data: {data}\n\n".encode()
+        self.wfile.write(b"%x\r\n%b\r\n" % (len(event), event))
