@@ -1,0 +1,23 @@
+// Starts the page, and shows the view that the address names.
+
+import { startChat } from "./chat.js";
+import { startParse } from "./parse.js";
+
+// A view starts when it is first shown, so opening the parser calls no model.
+const unstarted = new Map([
+  ["chat", startChat],
+  ["parse", startParse],
+]);
+
+function showView() {
+  const name = location.hash === "#parse" ? "parse" : "chat";
+  for (const view of document.querySelectorAll("[data-view]")) view.hidden = view.dataset.view !== name;
+  for (const link of document.querySelectorAll("nav a")) {
+    link.setAttribute("aria-current", link.hash === `#${name}` ? "page" : "false");
+  }
+  unstarted.get(name)?.();
+  unstarted.delete(name);
+}
+
+addEventListener("hashchange", showView);
+showView();

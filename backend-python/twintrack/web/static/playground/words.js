@@ -1,0 +1,80 @@
+// The service's stable names, in words.
+
+export const TRACKS = {
+  structured: "Track one: the reply parsed as it came.",
+  recovered: "Track two: the reply did not parse as it came, and the value was found in it.",
+  fallback: "No reply held an answer, so this value was made locally.",
+};
+
+export const REPAIRS = {
+  reasoning: "Set the reasoning aside",
+  control_token: "Dropped a control token",
+  from_reasoning: "Took the answer from the reasoning",
+  code_fence: "Took it out of a code fence",
+  surrounding_text: "Left out the text around it",
+  comment: "Dropped a comment",
+  quotes: "Read other quotes as JSON’s",
+  full_width: "Read full-width punctuation",
+  bare_key: "Read a key without quotes",
+  bare_value: "Read a value without quotes",
+  python_literal: "Read a Python or JavaScript literal",
+  missing_comma: "Added a missing comma",
+  extra_comma: "Dropped an extra comma",
+  missing_bracket: "Closed an open bracket",
+  extra_bracket: "Dropped an extra bracket",
+  inner_quote: "Kept an unescaped quote as text",
+  raw_newline: "Kept a line break in a string",
+  bad_escape: "Kept a backslash as written",
+  constructor: "Read a constructor call",
+  assignment: "Read assignments",
+  yaml: "Read YAML",
+  tags: "Read XML-like tags",
+  table: "Read a table",
+  labelled_lines: "Read labelled lines",
+  list: "Read a bulleted or numbered list",
+  plain_text: "Read plain text",
+  key_spelling: "Matched a key spelled another way",
+  key_synonym: "Matched another word for the key",
+  converted: "Converted a type, losing nothing",
+  enum_spelling: "Matched a choice spelled another way",
+  double_encoded: "Read JSON inside a string",
+  unwrapped: "Took it out of a wrapper",
+  wrapped: "Put it into a list or an object",
+  dropped_key: "Dropped an unknown or empty key",
+  dropped_cut: "Dropped an optional value that was cut off",
+  normalized: "Tidied the text, or matched a label",
+};
+
+// Why a task fell back, or is being asked again.
+const REASONS = {
+  model_too_small: "The embedded model is too small for this in Chinese. Configure a larger model.",
+  deadline: "The model did not answer in time.",
+  provider_unavailable: "The model’s provider is unavailable.",
+  rate_limited: "The model’s provider is limiting requests.",
+  bad_response: "The provider’s reply broke off, or was not a completion.",
+  request_rejected: "The provider rejected the request.",
+  too_long: "The chat is too long for the model.",
+  no_answer: "The model’s reply held no answer.",
+  empty: "The model’s reply was empty.",
+  cut_off: "The model’s reply was cut off.",
+  refusal: "The model declined.",
+  error_text: "The model’s reply was an error message.",
+  echo: "The model repeated the format instead of answering.",
+  repetition: "The model kept repeating itself.",
+  ambiguous: "The model gave several different answers.",
+  invalid_value: "The model’s answer did not fit the schema.",
+};
+
+// Where the service's own sentence is meant for a programmer.
+const ERRORS = {
+  unauthorized: "This service needs a token. Try again to give one.",
+  network: "The service cannot be reached. Is twintrack serve still running?",
+};
+
+const lookUp = (table, name, otherwise) => (Object.hasOwn(table, name) ? table[name] : otherwise);
+
+export const repairInWords = (kind) => lookUp(REPAIRS, kind, kind.replaceAll("_", " "));
+export const reasonInWords = (code) => lookUp(REASONS, code, `The model gave no usable answer (${code}).`);
+export const errorInWords = (error) => lookUp(ERRORS, error.code, error.message);
+export const counted = (count, noun) => `${count || "no"} ${noun}${count === 1 ? "" : "s"}`;
+export const duration = (ms) => (ms < 1000 ? `${ms || "<1"} ms` : `${(ms / 1000).toFixed(1)} s`);
