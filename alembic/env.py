@@ -1,8 +1,9 @@
 """Runs migrations on the connection that twintrack hands over or, from the command line, on the configured database."""
 
+from typing import Any
+
 from alembic import context
 from alembic.util import CommandError
-from sqlalchemy import URL
 
 from twintrack import settings
 from twintrack.errors import TwintrackError
@@ -16,7 +17,7 @@ def is_ours(name: str | None, kind: str, _: object) -> bool:
     return kind != "table" or (name or "").startswith(PREFIX)
 
 
-def run(**target: object) -> None:
+def run(**target: Any) -> None:
     context.configure(
         target_metadata=metadata, version_table=VERSION_TABLE, include_name=is_ours, render_as_batch=True, **target
     )
@@ -24,17 +25,13 @@ def run(**target: object) -> None:
         context.run_migrations()
 
 
-def configured_url() -> URL:
-    written = settings.load().database_url
-    return database_url(written.get_secret_value() if written else None)
-
-
 def run_from_command_line() -> None:
     try:
+        url = database_url(settings.load().database())
         if context.is_offline_mode():
-            run(url=configured_url(), literal_binds=True)
+            run(url=url, literal_binds=True)
         else:
-            with migration_connection(configured_url()) as connection:
+            with migration_connection(url) as connection:
                 run(connection=connection)
     except TwintrackError as error:
         raise CommandError(str(error)) from None

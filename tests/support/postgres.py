@@ -4,7 +4,6 @@ import itertools
 import os
 import pwd
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -13,12 +12,9 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from tests.support.service import free_port
+
 PASSWORD = "s3cret-of-the-tests"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def find_program(name, *folders):

@@ -11,7 +11,12 @@ from twintrack.errors import ConfigError
 from twintrack.store.errors import StoreUnavailableError
 
 _FORMS = "write sqlite:///path/to/file.db or postgresql://user:password@host/database"
-_POSTGRES_DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "application_name": "twintrack"}
+_POSTGRES_DEFAULTS = {
+    "connect_timeout": "3",
+    "tcp_user_timeout": "10000",
+    "keepalives_idle": "10",
+    "application_name": "twintrack",
+}
 
 
 def database_url(written: str | None) -> URL:
