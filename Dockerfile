@@ -1,0 +1,18 @@
+FROM python:3.11-slim AS build
+# Add "local" for the embedded models.
+ARG EXTRAS=postgres
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/twintrack && /opt/twintrack/bin/pip install --no-cache-dir ".[${EXTRAS}]"
+
+FROM python:3.11-slim
+RUN useradd --create-home --uid 10001 twintrack
+COPY --from=build /opt/twintrack /opt/twintrack
+ENV PATH="/opt/twintrack/bin:${PATH}" PYTHONUNBUFFERED=1
+USER 10001
+WORKDIR /home/twintrack
+EXPOSE 3001
+HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
+    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:3001/api/health', timeout=4)"]
+# It refuses this host until TWINTRACK_TOKENS is set.
+CMD ["twintrack", "serve", "--host", "0.0.0.0", "--port", "3001"]
