@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from twintrack.errors import ParseError
-from twintrack.parsing.words import fold, phrase
+from twintrack.parsing.words import fold, keys, phrase
 
 _OPENING = 400
 _SENTENCE_START = re.compile(r"(?:\A|[.!?。！？\n])[\s*_>#\"“¡]*")
@@ -33,7 +33,7 @@ def is_refusal(text: str) -> bool:
 def is_error_text(text: str) -> bool:
     """Whether a whole plain reply is a service's error, and not a few words about one."""
     opening = text[:_OPENING].strip()
-    if _ERROR_PAGE.match(opening) or phrase("service_error").search(opening):
+    if _ERROR_PAGE.match(opening) or _reports_failure(opening):
         return True
     code = _STATUS_CODE.match(opening)
     rest = opening[code.end() :] if code else opening
@@ -41,6 +41,11 @@ def is_error_text(text: str) -> bool:
     if label and re.match(r"\W?(?: ?[(（]?\d{3,5}[)）]?)?\**(?:[:：\]】]| - |$)", rest[label.end() :]):
         return True
     return bool(status and re.match(r"[.。!！,，]|\s*$|\n| \(", rest[status.end() :]))
+
+
+def _reports_failure(text: str) -> bool:
+    """A tip such as "If the site is down, try again later" reports nothing."""
+    return bool(phrase("service_error").search(text[:_OPENING])) and not phrase("condition").search(text[:20])
 
 
 def is_placeholder(text: str) -> bool:
@@ -58,11 +63,13 @@ def _is_slot(text: str) -> bool:
 
 def check_text(text: str) -> None:
     """The floor for one text of a built-in task. It follows either track, since valid JSON can hold these too."""
-    if not any(character.isalnum() for character in text) or is_placeholder(text):
+    if not any(character.isalnum() for character in text) or is_placeholder(text) or fold(text) in keys("none"):
         raise ParseError("The reply gives a placeholder in place of a real value.", code="echo")
+    if text.startswith(('{"', "{'")) and text.endswith("}"):
+        raise ParseError("The reply gives an object where plain words belong.", code="invalid_value")
     if is_refusal(text):
         raise refusal()
-    if phrase("service_error").search(text[:_OPENING]) and is_error_text(text) and not _gives_advice(text):
+    if _reports_failure(text) and not _gives_advice(text):
         raise error_text()
 
 

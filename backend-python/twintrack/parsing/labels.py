@@ -9,8 +9,10 @@ from twintrack.parsing.syntax.lines import after_marker
 from twintrack.parsing.words import fold, key_word, keys, phrase
 
 _WRAPPING = " \t\n*_`\"'“”‘’„«»「」『』《》[]【】<>"
-_DESCRIPTION = re.compile(r"\s[-–—|]\s|[—–]|[:：(（\[【,，;；\n。]|\.\s|(?<=[^\x00-\x7f])-|\s(?:because|since)\s")
-_ALTERNATIVES = re.compile(r"[/|,，、;；&+]")
+_DESCRIPTION = re.compile(
+    r"\s[-/]\s|--|[-=]>|[—–|｜·•→:：(（\[【,，;；\n。]|\.\s|(?<=[^\x00-\x7f])-|\s(?:because|since)\s"
+)
+_ALTERNATIVES = re.compile(r"[/／|｜,，、;；&+]")
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _LONGEST = 500
 

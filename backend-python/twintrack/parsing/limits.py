@@ -26,7 +26,7 @@ class Budget:
     """
 
     def __init__(self, text: str) -> None:
-        self._steps = max(20_000, len(text) // 6)
+        self._steps = max(20_000, len(text) // 7)
 
     def spend(self, steps: int = 1) -> None:
         self._steps -= steps

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import groupby
 
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.repairs import Repair
@@ -15,16 +16,24 @@ from twintrack.parsing.words import markers
 _SPECIAL_TOKEN = r"<[|｜][\w▁/ -]{1,40}[|｜]>"
 # gpt-oss, served with its special tokens stripped: "analysisThe user wants...assistantfinal..."
 _STRIPPED_CHANNEL = r"\A(?:assistant)?analysis(?=[A-Z\u0400-\u042f\u3040-\ud7a3])"
+_ROLE_NAME = r"\A[Aa]ssistant(?:: |\n)"
 _QUOTES = "`\"'“「"
 
 
 def _any_of(literals: list[str]) -> str:
-    return "|".join(map(re.escape, sorted(literals, key=len, reverse=True)))
+    """Grouped by their first character, which the engine then tests once for the whole group."""
+    by_first = groupby(
+        sorted(literals, key=lambda literal: (literal[0], -len(literal))), key=lambda literal: literal[0]
+    )
+    return "|".join(
+        f"{re.escape(first)}(?:{'|'.join(re.escape(each[1:]) for each in group)})" for first, group in by_first
+    )
 
 
 def _tag(slash: str) -> str:
     names = _any_of(markers("reasoning_tags"))
-    return rf"(?i:<{slash}(?:\w{{1,12}}:)?(?:{names})(?: [^<>\n]{{0,60}})?>|\[{slash}(?:{names})\])"
+    named = r"(?=\w[\w:]{2}|[^\x00-\x7f])"
+    return rf"<{slash}{named}(?:\w{{1,12}}+:)?(?i:{names})(?: [^<>\n]{{0,60}})?>|\[{slash}{named}(?i:{names})\]"
 
 
 @cache
@@ -53,9 +62,13 @@ def _marker() -> re.Pattern[str]:
         "box": _any_of([box[0] for box in boxes]),
         "box_end": _any_of([box[1] for box in boxes]),
         "turn_end": _any_of(markers("turn_ends")),
-        "control": control_pattern(),
+        "control": f"{control_pattern()}|{_ROLE_NAME}",
     }
-    return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items()))
+    literals = [block[0] for block in [*boxes, *markers("reasoning_blocks")]]
+    literals += [*markers("lone_closers"), *markers("turn_ends"), *markers("control_tokens")]
+    # Most places in a text begin no marker, and one test of the first character tells.
+    first = re.escape("".join({"<", "[", "a", "A", *(literal[0] for literal in literals)}))
+    return re.compile(f"(?=[{first}])(?:{'|'.join(f'(?P<{kind}>{pattern})' for kind, pattern in kinds.items())})")
 
 
 @dataclass(slots=True)

@@ -111,6 +111,8 @@ class _Recovery:
 
     def _search(self, text: str, cut_off: bool) -> Reading | None:
         found = choice.after_last_correction(bracketed(text, cut_off, self._budget))
+        if reading := self._best(self._as_one_list(found), quiet=True):
+            return reading
         # A list in the middle of a sentence is more often a part of the answer than the whole of it.
         inline_lists = [each for each in found if isinstance(each.value, list) and not each.alone]
         if reading := self._best(each for each in found if each.alone or not isinstance(each.value, list)):
@@ -125,21 +127,39 @@ class _Recovery:
                 return reading
         return self._best(inline_lists) or self._from_prose(_finished_lines(text) if cut_off else text)
 
+    def _as_one_list(self, found: list[Candidate]) -> list[Candidate]:
+        """Objects one after another, as in JSON Lines, where the schema wants a list of them."""
+        name = self._target.schema.shape.sole_list_field()
+        in_a_row = len(found) > 1 and not any(each.lead.strip(", \r\n") for each in found[1:])
+        if not name or not in_a_row or any(type(each.value) is not dict for each in found):
+            return []
+        holds_lists = any(
+            isinstance(member, list) or key == name for each in found for key, member in each.value.items()
+        )
+        return [] if holds_lists else [Candidate([each.value for each in found], found[0].repairs)]
+
     def _is_failed_answer(self, candidate: Candidate) -> bool:
         if not isinstance(candidate.value, dict) or Repair("assignment") in candidate.repairs:
             return False
         return candidate.alone or any(map(self._target.is_field, candidate.value))
 
     def _suits(self, candidate: Candidate) -> bool:
-        """A task that reads prose knows better than the fitter what a list in it means."""
-        return self._target.from_text is None or candidate.repairs[0].kind != "list"
+        notation, shape = candidate.repairs[0].kind, self._target.schema.shape
+        if notation == "list":
+            return self._target.from_text is None  # A task that reads prose knows better what a list in it means.
+        # Where any key will do, "Note: see above" would pass for an object.
+        return notation in ("yaml", "table") or shape.names_keys()
 
     def _sole_text(self, found: list[Candidate]) -> Reading | None:
         """The text under an object's only key, whatever that is called, held to the standard of a plain reply."""
         if len(found) != 1 or self._target.from_text is None or isinstance(found[0].value, Cut):
             return None
         held = found[0].value
-        if isinstance(held, dict) and len(held) == 1 and fold(next(iter(held))) not in keys("error", "remark"):
+        if (
+            isinstance(held, dict)
+            and len(held) == 1
+            and fold(next(iter(held))) not in keys("error", "notice", "remark")
+        ):
             held = next(iter(held.values()))
         lines = held if isinstance(held, list) else [held]
         if not all(isinstance(line, str) for line in lines):
@@ -155,13 +175,13 @@ class _Recovery:
     def _sole_scalar(self, text: str) -> Any:
         """A bare "positive" or "42" for a schema with one such field. Any text at all would pass for a string."""
         shape = self._target.schema.shape
-        names = list(shape.required or shape.fields)
-        wanted = shape.fields[names[0]].shape if len(names) == 1 else shape
+        name = shape.sole_field()
+        wanted = shape.fields[name].shape if name else shape
         if wanted.kind == "string" and wanted is shape and isinstance(quoted := read_strict(text), str):
             return quoted
         if wanted.kind not in ("enum", "integer", "number", "boolean"):
             return None
-        return Bare(text) if wanted is shape else {names[0]: Bare(text)}
+        return {name: Bare(text)} if name else Bare(text)
 
     def _best(self, candidates: Iterable[Candidate], as_written: bool = False, quiet: bool = False) -> Reading | None:
         readings: list[Reading] = []

@@ -1,7 +1,7 @@
 """The agent of a space that should answer a chat."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from twintrack.messages import Chat
@@ -10,7 +10,7 @@ from twintrack.parsing.words import WORD_EDGE, fold, keys, phrase
 from twintrack.task import Settled, Task
 from twintrack.tasks._common import Inputs, Response, json_only
 from twintrack.tasks._conversation import Conversation
-from twintrack.tasks._records import Record, listing, name_of, named, read_name, read_space, source_of
+from twintrack.tasks._records import Record, listing, name_hint, name_of, named, read_space, source_of
 
 _INSTRUCTIONS = (
     "You route messages in a chat app. Choose the one agent below that is best suited to answer the user's latest "
@@ -43,7 +43,7 @@ def agent(chat: Chat, space: Any, *, language: str | None = None) -> Task[AgentR
         from_text=lambda text: _agent_from_prose(text, record.agents),
         normalize=normalize,
         fallback=lambda: AgentResponse(agent_name=None),
-        hints=agent_hints(keys("text")),
+        hints=agent_hints(record.agents, keys("text")),
         settled=None if record.agents else Settled(AgentResponse(agent_name=None), "no_agents"),
         inputs=Inputs(conversation=conversation, spaces=(record,)),
         records=lambda response: (space, source_of(named(response.agent_name, record.agents))),
@@ -51,8 +51,8 @@ def agent(chat: Chat, space: Any, *, language: str | None = None) -> Task[AgentR
     )
 
 
-def agent_hints(weak_keys: tuple[str, ...] = ()) -> dict[str, Hint]:
-    return {"agent_name": Hint(keys("agent"), weak_keys, read_name)}
+def agent_hints(agents: Iterable[Record], weak_keys: tuple[str, ...] = ()) -> dict[str, Hint]:
+    return {"agent_name": name_hint(keys("agent"), weak_keys, agents)}
 
 
 def _agent_from_prose(text: str, agents: Sequence[Record]) -> dict[str, Any] | None:

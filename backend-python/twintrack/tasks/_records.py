@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from twintrack.errors import InputError
 from twintrack.parsing import labels
+from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.parsing.values import Cut, Repeated
 from twintrack.parsing.words import fold, keys
@@ -74,16 +75,21 @@ def _entry(record: Record, room: int) -> str:
     return f'"{record.name}" ({description})' if description else f'"{record.name}"'
 
 
-def read_name(value: Any) -> str | None:
+def _read_name(value: Any) -> str | None:
     """The label in whatever a model gave for one. A label that was cut off is none, and so are two."""
     if isinstance(value, Cut) or isinstance(value, bool):
         return None
     if isinstance(value, dict):
         wanted = keys("text", "space", "agent")
-        return read_name(next((member for key, member in value.items() if fold(key) in wanted), None))
+        return _read_name(next((member for key, member in value.items() if fold(key) in wanted), None))
     if isinstance(value, list):
-        return read_name(value[0]) if len(value) == 1 or isinstance(value, Repeated) else None
+        return _read_name(value[0]) if len(value) == 1 or isinstance(value, Repeated) else None
     return None if value is None else str(getattr(value, "written", value))
+
+
+def name_hint(own_keys: tuple[str, ...], weak_keys: tuple[str, ...], records: Iterable[Record]) -> Hint:
+    names = [record.name for record in records]
+    return Hint(own_keys, weak_keys, _read_name, recognize=names.__contains__)
 
 
 def _field(source: Any, name: str) -> Any:

@@ -3,7 +3,7 @@
 from twintrack.errors import InputError, ParseError
 from twintrack.messages import Chat
 from twintrack.parsing.cleanup.questions import (
-    clean_question,
+    clean_questions,
     distinct,
     is_question,
     questions_from_prose,
@@ -49,7 +49,7 @@ def related_questions(chat: Chat, *, count: int = 3, language: str | None = None
 def usable_questions(given: list[str]) -> list[str]:
     items = split_questions(given[0][:5000]) if len(given) == 1 else given[: _MOST_QUESTIONS * 5]
     questions, objection = [], None
-    for question in distinct(map(clean_question, items)):
+    for question in distinct(clean_questions(items)):
         try:
             check_answer(question, _INSTRUCTIONS)
         except ParseError as error:

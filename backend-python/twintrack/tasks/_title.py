@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from twintrack.messages import Chat
 from twintrack.parsing.cleanup import markup, talk
-from twintrack.parsing.cleanup.emojis import first_emoji
+from twintrack.parsing.cleanup.emojis import first_emoji, without_edge_emojis
 from twintrack.parsing.cleanup.titles import clean_title, shortened, title_from_prose
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import keys
@@ -56,13 +56,22 @@ def title_of(conversation: Conversation) -> Task[TitleResponse]:
 
 def title_hints() -> dict[str, Hint]:
     return {
-        "title": Hint(keys("title"), keys("topic"), lambda given: first_finished_line(read_text(given))),
-        "emojis": Hint(keys("emojis"), read=_read_emojis),
+        "title": Hint(keys("title"), keys("topic"), lambda given: first_finished_line(read_text(given)), _is_title),
+        "emojis": Hint(keys("emojis"), read=_read_emojis, recognize=_is_emoji),
     }
 
 
 def _read_emojis(given: Any) -> list[str]:
     return [emoji] if (emoji := first_emoji(given)) else []
+
+
+def _is_title(given: Any) -> bool:
+    return isinstance(given, str) and "\n" not in given and title_from_prose(given) is not None
+
+
+def _is_emoji(given: Any) -> bool:
+    first = given[0] if isinstance(given, list) and given else given
+    return isinstance(first, str) and bool(first) and not without_edge_emojis(first)[0]
 
 
 def with_clean_title(response: Titled) -> Titled:

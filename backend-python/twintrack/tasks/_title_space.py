@@ -12,7 +12,7 @@ from twintrack.task import Task
 from twintrack.tasks import _title
 from twintrack.tasks._common import Inputs, json_only
 from twintrack.tasks._conversation import Conversation
-from twintrack.tasks._records import listing, name_of, named, read_name, read_spaces, source_of
+from twintrack.tasks._records import Record, listing, name_hint, name_of, named, read_spaces, source_of
 
 INSTRUCTIONS = (
     f"{_title.INSTRUCTIONS} Then file the conversation in the one space below that fits it. "
@@ -40,15 +40,15 @@ def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = Non
         from_text=title_from_prose,
         normalize=normalize,
         fallback=lambda: TitleSpaceResponse(title=_title.title_from_message(conversation)),
-        hints=space_hints(),
+        hints=space_hints(offered),
         inputs=Inputs(conversation=conversation, spaces=offered),
         records=lambda response: (source_of(named(response.space_label, offered)), None),
         wire=_wire,
     )
 
 
-def space_hints() -> dict[str, Hint]:
-    return _title.title_hints() | {"space_label": Hint(keys("space"), keys("group"), read_name)}
+def space_hints(offered: Iterable[Record]) -> dict[str, Hint]:
+    return _title.title_hints() | {"space_label": name_hint(keys("space"), keys("group"), offered)}
 
 
 def _wire(result: Result[TitleSpaceResponse]) -> dict[str, Any]:

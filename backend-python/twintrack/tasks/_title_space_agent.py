@@ -51,7 +51,7 @@ def title_space_agent(
         from_text=title_from_prose,
         normalize=normalize,
         fallback=lambda: TitleSpaceAgentResponse(title=_title.title_from_message(conversation)),
-        hints=_title_space.space_hints() | agent_hints(),
+        hints=_title_space.space_hints(offered) | agent_hints(agent for space in offered for agent in space.agents),
         inputs=Inputs(conversation=conversation, spaces=offered),
         records=records,
         wire=_wire,

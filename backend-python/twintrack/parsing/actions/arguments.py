@@ -126,11 +126,11 @@ class Arguments:
         return member["value"] if wrapped and field and not is_object else member
 
     def _only_parameter(self) -> str:
-        names = list(self._schema.shape.required or self._fields)
-        if len(names) != 1:
+        name = self._schema.shape.sole_field()
+        if name is None:
             wanted = ", ".join(self._fields)
             raise ParseError(f"The input must be a JSON object with the keys {wanted}.", code="invalid_value")
-        return names[0]
+        return name
 
 
 def _unreadable() -> ParseError:

@@ -16,6 +16,8 @@ _LABEL = re.compile(
     r"|(?<=[.。!?] )(?P<action>Action)[:：][ \t]*(?=[^\n]{1,80}\s+Action Input)",
     re.MULTILINE,
 )
+_STOP_REMNANT = re.compile(r"\n(?:Obs|Observ|Observation)\s*\Z")
+_ENVELOPE = re.compile(r"""\{\s*+["'](?:action|tool)["']\s*+:|\{\s*+"name"\s*+:[^{}]{1,200}"arg""")
 _KINDS = ("thought", "tool", "arguments", "observation", "final")
 # Words that end an argument only in the protocol's own spelling: a script may well have a line "input: x".
 _ENDS_ARGUMENT = {"thought", "action", "actioninput", "observation", "finalanswer", "question"}
@@ -31,7 +33,7 @@ class _Line:
 
 def _labels(text: str, budget: Budget) -> Iterator[_Line]:
     for found in _LABEL.finditer(text):
-        budget.spend()
+        budget.spend(4)
         key = found["key"] or found["inline"] or found["action"]
         kind = next((kind for kind in _KINDS if fold(key) in keys(kind)), "question" if key == "Question" else None)
         if kind:
@@ -43,6 +45,9 @@ def first_observation(text: str, budget: Budget) -> int | None:
 
 
 def labelled_moves(text: str, cut_off: bool, budget: Budget) -> Iterator[Move]:
+    # A server may stop at the stop sequence and still send the first tokens of it.
+    if remnant := _STOP_REMNANT.search(text, max(0, len(text) - 20)):
+        text = text[: remnant.start()]
     lines = list(_labels(text, budget))
     for index, line in enumerate(lines):
         later = lines[index + 1 : index + 200]
@@ -69,6 +74,8 @@ def _action(text: str, line: _Line, later: list[_Line], cut_off: bool) -> Move |
     if not name or name.startswith(("{", "```", "<", "[{", '["')):
         return None  # The action is an object, which is found as one.
     if not later or later[0].kind != "arguments":
+        if _ENVELOPE.search(written, 0, 400):
+            return None
         # "Action: search[query]", "Action: search(query='x')", or a name with an object after it.
         inline = re.match(r"([^(\[{\n]+?)[`*]*\s*(?=[({\[]|\n\s*(?:\{|```))", written)
         given = Bare(written[inline.end() :].strip()) if inline else NOTHING

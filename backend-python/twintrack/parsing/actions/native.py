@@ -1,7 +1,8 @@
 """Actions in models' own tool syntax, which reaches the text when a server has no parser for it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 from twintrack.parsing.actions.moves import NOTHING, Move
 from twintrack.parsing.values import Bare
@@ -22,6 +23,7 @@ _HEADS = [
     rf"✿FUNCTION✿[:：] *{_NAME}\s*✿ARGS✿[:：]",  # Qwen-Agent
 ]
 _HEAD = [re.compile(head) for head in _HEADS]
+_TOOL_AS_TAG = re.compile(r"^<(?P<name>\w{1,80}+)>(?=\s*+[<{])", re.MULTILINE)
 _ARGUMENT = re.compile(
     rf"\s*(?:<arg_key>(?P<glm>[^<>]{{1,100}})</arg_key>\s*<arg_value>"
     rf"|<(?P<tag>{_NAMESPACE}(?:parameter|param|arg))[= ](?:name=)?[\"']?(?P<named>[^<>\"']{{1,100}})[^<>]{{0,40}}>"
@@ -38,11 +40,13 @@ def is_tool_token(name: str) -> bool:
     return "tool" in name
 
 
-def native_moves(text: str, cut_off: bool) -> Iterator[Move]:
+def native_moves(text: str, cut_off: bool, is_tool: Callable[[str], bool]) -> Iterator[Move]:
     """The first call in each syntax."""
     for pattern in _HEAD:
         if head := pattern.search(text):
             yield _with_arguments(head, cut_off)
+    if head := next((tag for tag in islice(_TOOL_AS_TAG.finditer(text), 20) if is_tool(tag["name"])), None):
+        yield _with_arguments(head, cut_off)
 
 
 def _with_arguments(head: re.Match[str], cut_off: bool) -> Move:

@@ -19,9 +19,11 @@ from twintrack.parsing.loose_json import safe_json_parse
 from twintrack.parsing.reasoning import separate
 from twintrack.parsing.recover import checked, is_cut_off
 from twintrack.parsing.syntax.candidates import Candidate, bracketed, last_object
+from twintrack.parsing.syntax.yaml_text import yaml_value
 from twintrack.parsing.values import Bare, Cut, plain
 from twintrack.parsing.words import fold, keys
 
+_YAML_START = re.compile(r"(?:[^\n{]*\n+)?```ya?ml|[a-z_]+:")
 _CALL_ON_ITS_LINE = re.compile(r"^[ \t`\[]*(?:print\()?(?P<name>[^\W\d][\w.]{0,80}+)(?=\()", re.MULTILINE)
 
 
@@ -105,12 +107,14 @@ class _ActionReader:
         return move_in(found.value, 0, self._is_tool) if found else None
 
     def _first_move(self, text: str, cut_off: bool) -> Move | None:
+        if move := self._move_in_yaml(text, cut_off):
+            return move
         found = bracketed(text, cut_off, self._budget)
         stated = [(each, move_in(each.value, each.start, self._is_tool)) for each in found]
         objects = self._meant([(candidate, move) for candidate, move in stated if move])
         written = [
             *labelled_moves(text, cut_off, self._budget),
-            *native_moves(text, cut_off),
+            *native_moves(text, cut_off, self._is_tool),
             *self._calls(text, cut_off),
         ]
         # A label inside an object's string is part of that string.
@@ -120,6 +124,13 @@ class _ActionReader:
         if first and is_answer and first_observation(text[: first.position], self._budget) is not None:
             raise ParseError("The reply makes up an observation. Only a tool gives those.", code="made_up")
         return first
+
+    def _move_in_yaml(self, text: str, cut_off: bool) -> Move | None:
+        """Only a reply that is YAML from its start: further down, YAML may be a file that a tool is to write."""
+        if not _YAML_START.match(text):
+            return None
+        move = move_in(yaml_value(text, cut_off, self._budget), 0, self._is_tool)
+        return move if move and move.name and self._is_tool(move.name) else None
 
     def _meant(self, stated: list[tuple[Candidate, Move]]) -> list[Move]:
         """The actions that are meant to run: not shown as an example, quoted in a sentence, or corrected at once."""

@@ -8,7 +8,7 @@ import re
 from twintrack.parsing.words import fold, keys
 
 _CODE = re.compile(r"(`{1,3})([^`\n]{1,300})\1")
-_BLOCK_MARK = re.compile(r"\A(?:#{1,6}(?:\s+|(?=[^\x00-\x7f]))|>\s+)+|\s#{2,6}\Z")
+_BLOCK_MARK = re.compile(r"\A(?:#{1,6}(?:\s+|(?=[^\x00-\x7f]))|>\s+)+")
 _EMPHASIS = [
     re.compile(r"(?<![*A-Za-z0-9])\*{2,3}(?![\s*])(.{1,300}?)(?<![\s*])\*{2,3}(?![*A-Za-z0-9])"),
     re.compile(r"(?<![*A-Za-z0-9])\*(?![\s*./])([^*]{1,300}?)(?<![\s/])\*(?![*A-Za-z0-9])"),
@@ -53,7 +53,8 @@ def content_lines(text: str) -> list[str]:
 def without_markdown(line: str) -> str:
     # Code is set aside first, so that its stars and underscores are never taken for emphasis.
     code = [found[2] for found in _CODE.finditer(line)]
-    line = _BLOCK_MARK.sub("", _CODE.sub("\0", line.replace("\0", "")).strip())
+    line = _CODE.sub("\0", line.replace("\0", "")).strip()
+    line = _BLOCK_MARK.sub("", re.sub(r"\s#{1,6}\Z", "", line) if line.startswith("#") else line)
     if any(sign in line for sign in "*_[<"):
         for pattern in _EMPHASIS:
             line = pattern.sub(r"\1", line)
@@ -86,5 +87,7 @@ def without_label(text: str, *tables: str) -> str:
     if not label or label.end() == len(text):
         return text
     name = (label[1] or label[2]).rstrip(" #0123456789一二三四五")
-    named = fold(name).endswith(tuple(key for key in keys(*tables) if len(key) > 1)) or fold(name) in keys(*tables)
+    named = fold(name).endswith(tuple(key for key in keys(*tables) if len(key) > 1 or not key.isascii())) or fold(
+        name
+    ) in keys(*tables)
     return text[label.end() :] if named and len(name.split()) <= 4 else text

@@ -19,19 +19,26 @@ _EXPLANATION = re.compile(r"(?<=[?？؟])(\*\*|[\"”])?\s*(?:[-–—:：]+\s?\
 _NUMBERED_LABEL = re.compile(
     r"(?:Q|问|問|质问|质疑)\s?\d{1,2}\s?[.:：、)．]\s*|第[一二三四五\d]个?(?:问题?)?[:：，、]\s*", re.I
 )
-_TAGGED = re.compile(r"<(\w{1,20})(?: [^<>]{0,60})?>([^<>]{1,400})</\1>")
+_TAGGED = re.compile(r"<(\w{1,20})(?: [^<>]{0,60})?>((?:(?!</?\w{1,20}[ >]).){1,400}+)</\1>")
 _MOST_ITEMS = 50
 _LONGEST = 300
 
 
-def clean_question(text: str) -> str:
+def clean_questions(items: list[str]) -> list[str]:
+    """One item alone among several has no number: its "一、二线城市" or "1. FC Köln" is text."""
+    numbered = len(items) == 1 or sum(after_marker(item.lstrip('*"“')) is not None for item in items) > 1
+    return [_clean(item, numbered) for item in items]
+
+
+def _clean(text: str, numbered: bool = True) -> str:
     question = markup.one_line(text[: _LONGEST * 2])
     for _ in range(4):
         before = question
         question = without_edge_emojis(markup.without_markdown(question))[0]
         question = markup.without_quotes(question.rstrip(",，;；"))
-        numbered = _NUMBERED_LABEL.match(question)
-        question = question[numbered.end() :] if numbered else _without_item_label(after_marker(question) or question)
+        if label := _NUMBERED_LABEL.match(question):
+            question = question[label.end() :]
+        question = _without_item_label((numbered and after_marker(question)) or question)
         if question == before:
             break
     return question
@@ -105,9 +112,9 @@ def questions_in(text: str) -> list[str]:
     said = [line for line in map(_without_talk, lines) if line and not talk.is_remark(line)]
     if len(said) == 1:
         said = split_questions(said[0])
-    parts = [clean_question(part) for part in said if not talk.is_sign_off(part)]
+    parts = clean_questions([part for part in said if not talk.is_sign_off(part)])
     asked = [part for part in parts if part.endswith(_MARKS) and len(part) < _LONGEST and not _answers_first(part)]
-    if len(parts) > 1 and all(is_question(part) and len(part) < 120 and not _answers_first(part) for part in parts):
+    if len(parts) > 1 and all(is_question(part) and len(part) < 150 for part in parts):
         return parts
     return asked if len(asked) > 1 or len(asked) == len(parts) else []
 
@@ -123,6 +130,8 @@ def _answers_first(text: str) -> bool:
 
 def _listed(lines: list[str]) -> list[str]:
     items = [(indent_of(line), content) for line in lines if (content := _item(line))]
+    if len(items) == 1 and sum(line.endswith(_MARKS) and not talk.is_sign_off(line) for line in lines) > 2:
+        return []
     outermost = min((indent for indent, _ in items), default=0)
     outer = [_question_of(content) for indent, content in items if indent == outermost]
     asked = [question for question in outer if is_question(question)]
@@ -148,4 +157,4 @@ def _item(line: str) -> str | None:
 def _question_of(content: str) -> str:
     """An item without its bold topic before or its explanation after."""
     content = re.sub(r"^\*\*[^*?？]{1,40}(?:[:：]\*\*|\*\*[:：])\s*(?=.*[?？])", "", content)
-    return clean_question(_EXPLANATION.sub(lambda found: found[1] or "", content))
+    return _clean(_EXPLANATION.sub(lambda found: found[1] or "", content))

@@ -3,11 +3,14 @@
 import re
 
 from twintrack.parsing.cleanup.emojis import without_edge_emojis
-from twintrack.parsing.cleanup.markup import without_markdown
+from twintrack.parsing.cleanup.markup import content_lines, without_markdown
 from twintrack.parsing.words import fold, key_word, keys, phrase
 
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?।؟])\s+|(?<=[。！？～])(?![”」』）。！？])")
+_SENTENCE_BREAK = re.compile(
+    r"(?<=[.!?।؟])(?<!\b[A-Z][a-z]\.)(?<!\b[A-Za-z]\.)(?<!\bvs\.)\s+(?![a-z])|(?<=[。！？～])(?![”」』）。！？])"
+)
 _GREETING_END = re.compile(r"\s?[!！,，、.。~～،—–:：]+\s*|\s*\Z")
+_MARKUP = re.compile(r'^\s*+(?:<\w[^<>]{0,80}+>[^<>\n]*+</|"\w{1,40}+"\s*+:|\w{1,40}+\(\s*+(?:\w+=|$))', re.MULTILINE)
 _COLON = re.compile(r":(?=\s|\Z)|：")
 
 
@@ -41,8 +44,10 @@ def without_lead_in(line: str, *subjects: str) -> str:
     """A line without its greeting and its announcement. Nothing is left of a line that holds no more."""
     line = without_greeting(line)
     colon = _COLON.search(line, 0, 200)
-    if colon and (not line[colon.end() :].strip() or announces(line[: colon.start()], *subjects)):
-        return line[colon.end() :].strip()
+    if colon:
+        lead, rest_of_line = line[: colon.start()], line[colon.end() :].strip()
+        if not rest_of_line or announces(lead, *subjects) or (len(lead) < 25 and phrase("announcement").match(lead)):
+            return rest_of_line
     first, *rest = sentences(line) or [""]
     if announces(first, *subjects) and len(first) < 100 and not re.search(r"[\"“「《«]", first):
         return "".join(rest)
@@ -63,6 +68,11 @@ def is_remark(line: str) -> bool:
 
 def is_musing(text: str) -> bool:
     return bool(phrase("musing").match(text.lstrip("*_# ")))
+
+
+def is_markup(text: str) -> bool:
+    """Whether a text is the remains of a notation that could not be read, whose lines are no prose."""
+    return bool(_MARKUP.search("\n".join(content_lines(text))))
 
 
 def is_looping(text: str) -> bool:

@@ -6,9 +6,11 @@ from typing import Any
 from twintrack.parsing.cleanup import markup, talk
 from twintrack.parsing.cleanup.emojis import without_edge_emojis
 from twintrack.parsing.syntax.lines import after_marker
+from twintrack.parsing.words import phrase
 
 _LONGEST = 600
 _CODE = re.compile(r"^\s*(?:class \w+[(:]|def \w+\(|from \S+ import|[{\[]\s*[\"'“]|\w+ ?= ?[\"'])")
+_TAG = re.compile(r"【[^】]{1,12}】[:：]?(?=.)")
 _UNSPACED = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff])")
 
 
@@ -36,10 +38,16 @@ def _opening(line: str) -> str:
     text = markup.without_markdown(after_marker(line.lstrip("> ")) or line)
     for _ in range(3):
         text = markup.without_quotes(markup.without_markdown(without_edge_emojis(text)[0]))
-        text = talk.without_lead_in(markup.without_label(talk.without_greeting(text), "tip"), "tip")
+        text = talk.without_lead_in(_without_label(talk.without_greeting(text)), "tip")
     is_heading = line.lstrip().startswith("#") or bool(re.fullmatch(r"\W{0,4}(?:\*\*[^*]+\*\*|【.+】)\W{0,4}", line))
     names_only = is_heading and len(text) < 40 and not text.endswith((".", "。", "!", "！"))
-    return "" if names_only else text
+    return "" if names_only or phrase("daily_label").fullmatch(f"{text}:") else text
+
+
+def _without_label(text: str) -> str:
+    """Without "Tip:", "Daily hack:" or a tag in 【】, which is a label whatever it says."""
+    label = _TAG.match(text) or phrase("daily_label").match(text)
+    return text[label.end() :].strip() if label else markup.without_label(text, "tip")
 
 
 def _without_sign_off(tip: str) -> str:
@@ -51,7 +59,7 @@ def _without_sign_off(tip: str) -> str:
 
 def tip_from_prose(text: str) -> dict[str, Any] | None:
     lines = [line for line in markup.content_lines(text) if line.strip()]
-    if not lines or talk.is_musing(lines[0]) or _CODE.match(lines[0]):
+    if not lines or talk.is_musing(lines[0]) or _CODE.match(lines[0]) or talk.is_markup(text):
         return None
     tip = clean_tip(text)
     # A question back to the user is no tip.

@@ -17,7 +17,9 @@ _FULL_STOP = re.compile(r"(?<![.。])\s?[.。．।۔]\Z")
 _ABBREVIATION = re.compile(r"(?:\b[A-Za-z]\.[A-Za-z]|\b(?:etc|Inc|Ltd|Corp|Co|Jr|Sr|vs))\.\Z")
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|「([^」]+)」|《([^》]+)》|«([^»]+)»|„([^“]+)“|\*\*(.+?)\*\*')
 _WORD_BREAK = regex.compile(r"\s|(?<=[，、：；,;])")
-_CODE = re.compile(r"^(?:class|def|import|from \w+ import|SELECT) |[{};]\s*$|^\W*[{\[]\s*[\"'“]|\w=[\"'\[]|</\w+>")
+_CODE = re.compile(
+    r"^(?:class|def|import|from \w+ import|SELECT) |[{};]\s*$|^\W*[{\[]\s*[\"'“]|\w=[\"'\[]|^<\w.*</\w+>"
+)
 
 
 def clean_title(text: str) -> tuple[str, str | None]:
@@ -62,10 +64,13 @@ def title_from_prose(text: str) -> dict[str, Any] | None:
     lines = [line.strip() for line in markup.content_lines(text) if line.strip()]
     if not lines or talk.is_musing(lines[0]):
         return _after_musing(text)
+    if talk.is_markup(text):
+        return None
     for row, line in enumerate(lines[:4]):
-        if not (title := _title_in(line)):
+        title, rest = _title_in(line), lines[row + 1 :]
+        speaks_of_title = title.endswith((".", "。", "!", "！")) and key_word("title").search(title)
+        if not title or (rest and speaks_of_title):
             continue
-        rest = lines[row + 1 :]
         announced = row > 0 and any(key_word("title").search(earlier) for earlier in lines[:row])
         if not _reads_as_title(title) or not (announced or _only_comments(rest, line)):
             return None
@@ -91,7 +96,7 @@ def _title_in(line: str) -> str:
     rest = talk.without_lead_in(line, "title")
     # "Hello, World in Rust" and "OK, Computer" begin with a greeting and are titles.
     if rest and rest == talk.without_greeting(line) and not re.search(r"[!！.。]", line[: -len(rest)]):
-        rest = line
+        rest = line if _without_title_label(rest) == rest else rest
     return rest if without_edge_emojis(rest)[0] else ""
 
 

@@ -28,6 +28,7 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "boolean": scalars.to_boolean,
 }
 _ITEM_SEPARATOR = re.compile(r",(?!\d{3}\b)\s*|[，、;；]\s*|\n")
+_SPELLS_OBJECT = re.compile(r"\A\s*+[{<`]|</\w+>\s*+\Z")
 _SCHEMA_WORDS = {"type", "title", "description", "items", "enum", "default", "minimum", "maximum", "format"}
 
 
@@ -181,7 +182,7 @@ class Fitter:
         if isinstance(value, str):
             yield "double_encoded", [inner for inner in self._reread(value) if isinstance(inner, dict)][:1]
         elif isinstance(value, list):
-            if name := _sole_list_field(shape):
+            if name := shape.sole_list_field():
                 yield "wrapped", [{name: value}]
             if value and not isinstance(value, Cut) and all(item == value[0] for item in value):
                 yield "unwrapped", [value[0]] if isinstance(value[0], dict) else []
@@ -195,8 +196,8 @@ class Fitter:
         fitted = {}
         for name, member in value.items():
             if field := shape.fields.get(name):
-                hint = hints.get(name)
-                member = hint.read(member) if hint and hint.read else member
+                if (hint := hints.get(name)) and hint.read:
+                    member = hint.read(_filled_in(member, (path, name)))
                 if name in shape.required or not _is_droppable(member, field.shape, (path, name), notes):
                     fitted[name] = self._fit(member, field.shape, (path, name), notes)
             elif shape.rest is not None:
@@ -293,6 +294,16 @@ def _sole_content(value: dict[str, Any] | list[Any], path: Path, kind: str) -> A
     raise _unfit(path, "a single value" if kind == "enum" else f"of the type {kind}")
 
 
+def _filled_in(member: Any, path: Path) -> Any:
+    """A hint reads anything at all, so it must not get a field's own schema, whose description is no value."""
+    if not isinstance(member, dict) or not (member.get("type") in ("string", "array") or "anyOf" in member):
+        return member
+    held = member.get("value", member.get("items"))
+    if held is None or isinstance(held, dict):
+        raise Misfit("echo", path, "repeats the schema instead of filling it in")
+    return held
+
+
 def _is_droppable(member: Any, shape: Shape, path: Path, notes: Notes) -> bool:
     """Whether an optional member says nothing: it was cut off, or is a null that its type does not take."""
     if isinstance(member, Cut):
@@ -341,11 +352,6 @@ def _records(members: dict[str, Any]) -> Iterator[list[Any]]:
             yield [dict(zip(members, row, strict=True)) for row in zip(*members.values(), strict=True)]
 
 
-def _sole_list_field(shape: Shape) -> str | None:
-    names = list(shape.required or shape.fields)
-    return names[0] if len(names) == 1 and shape.fields[names[0]].shape.allows("array") else None
-
-
 def _is_schema(value: dict[str, Any], shape: Shape) -> bool:
     typed = value.get("type") == "object" or "required" in value or "$schema" in value
     return typed and isinstance(value.get("properties"), dict) and "properties" not in shape.fields
@@ -353,7 +359,11 @@ def _is_schema(value: dict[str, Any], shape: Shape) -> bool:
 
 def _is_error(value: dict[str, Any], shape: Shape) -> bool:
     reports = any(value[key] and fold(key) in keys("error") for key in value if key not in shape.fields)
-    return shape.rest is None and (reports or value.get("object") == "error")
+    codes = (
+        value[key] for key in ("status", "code", "status_code", "statusCode") if key in value.keys() - shape.fields
+    )
+    has_status = any(type(code) is int and code >= 400 for code in codes)
+    return shape.rest is None and (reports or has_status or value.get("object") == "error")
 
 
 def _is_envelope(value: dict[str, Any], shape: Shape) -> bool:
@@ -382,7 +392,7 @@ def _wrapped_objects(value: dict[str, Any], shape: Shape) -> list[Any]:
         member
         for key, member in list(value.items())[:20]
         if fold(key) not in keys("example")
-        and (isinstance(member, dict | list) or (isinstance(member, str) and member.lstrip()[:1] in ("{", "<", "`")))
+        and (isinstance(member, dict | list) or (isinstance(member, str) and _SPELLS_OBJECT.search(member)))
     ]
     # Under a key of another name, a list may be a list of anything.
     return [member for member in held if not isinstance(member, list) or any(isinstance(i, dict) for i in member[:1])]

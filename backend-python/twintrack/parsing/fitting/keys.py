@@ -6,7 +6,7 @@ from typing import Any
 
 from twintrack.parsing.fitting.shapes import Hint, Shape
 from twintrack.parsing.values import Cut, CutList
-from twintrack.parsing.words import fold, key_word, phrase
+from twintrack.parsing.words import fold, key_word, keys, phrase
 
 _NUMBERED = re.compile(r"(.*?)#?\d{1,2}")
 _MOST_KEYS_GUESSED = 200
@@ -22,6 +22,22 @@ def match_keys(members: Mapping[str, Any], shape: Shape, hints: Mapping[str, Hin
             if spare and name not in matched and (key := next(rule(name, spare, shape, hints.get(name)), None)):
                 matched[name] = (key, kind)
                 del spare[key]
+    if hints and (matched or len(missing) < len(shape.fields)):  # With one field known, this is the answer's object.
+        matched |= _recognized(members, spare, [name for name in missing if name not in matched], hints)
+    return matched
+
+
+def _recognized(
+    members: Mapping[str, Any], spare: dict[str, str], missing: list[str], hints: Mapping[str, Hint]
+) -> dict[str, tuple[str, str]]:
+    """Fields under unknown keys, each where exactly one value is of its kind. The first field is the least distinct."""
+    unknown = [key for key, folded in spare.items() if folded not in keys("remark", "error", "notice", "example")]
+    matched = {}
+    for name in reversed(missing):
+        recognize = hints[name].recognize if name in hints else None
+        if recognize and len(found := [key for key in unknown if recognize(members[key])]) == 1:
+            matched[name] = (found[0], "key_synonym")
+            unknown.remove(found[0])
     return matched
 
 
@@ -30,7 +46,12 @@ def _spelled(name: str, spare: dict[str, str], shape: Shape, hint: Hint | None) 
 
 
 def _synonym(name: str, spare: dict[str, str], shape: Shape, hint: Hint | None) -> Iterator[str]:
-    return (key for synonym in (hint.keys if hint else ()) for key, folded in spare.items() if folded == synonym)
+    return (
+        key
+        for synonym in (hint.keys if hint else ())
+        for key, folded in spare.items()
+        if folded in (synonym, f"{synonym}s")
+    )
 
 
 def _qualified(name: str, spare: dict[str, str], shape: Shape, hint: Hint | None) -> Iterator[str]:
@@ -38,6 +59,8 @@ def _qualified(name: str, spare: dict[str, str], shape: Shape, hint: Hint | None
 
 
 def _weak(name: str, spare: dict[str, str], shape: Shape, hint: Hint | None) -> Iterator[str]:
+    if not set(keys("arguments")).isdisjoint(spare.values()):
+        return iter(())  # The "name" beside "arguments" is a tool's.
     return (key for synonym in (hint.weak_keys if hint else ()) for key, folded in spare.items() if folded == synonym)
 
 
@@ -64,7 +87,7 @@ _RULES = [
 def ends_in_key(key: str, hint: Hint | None) -> bool:
     """Whether a key is the field's with words before it, other than those of "Why this title" or "Draft title"."""
     folded = fold(key)
-    if not hint or not any(folded.endswith(ending) for ending in hint.keys if len(ending) > 1):
+    if not hint or not any(folded.endswith(ending) for ending in hint.keys if len(ending) > 1 or not ending.isascii()):
         return False
     words = key.replace("_", " ")
     return not (key_word("remark").search(words) or phrase("aside").match(words))
@@ -77,6 +100,6 @@ def numbered_keys(members: Mapping[str, Any], name: str, hint: Hint | None) -> l
     return [key for key, found in numbered if found and (_stem(found[1]) in stems or ends_in_key(found[1], hint))]
 
 
-def values_of(members: Mapping[str, Any], keys: list[str]) -> list[Any]:
-    values = [members[key] for key in keys]
+def values_of(members: Mapping[str, Any], names: list[str]) -> list[Any]:
+    values = [members[name] for name in names]
     return CutList(values) if isinstance(members, Cut) else values

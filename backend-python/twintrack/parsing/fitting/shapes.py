@@ -19,6 +19,7 @@ class Hint:
     keys: tuple[str, ...] = ()  # Other keys for it. They also count as the end of a key: "conversationTitle".
     weak_keys: tuple[str, ...] = ()  # Keys that count only as they are, and only when no better one came.
     read: Callable[[Any], Any] | None = None  # Turns whatever the model gave into the field's type.
+    recognize: Callable[[Any], bool] | None = None  # Knows the field by its value, under a key in any language.
 
 
 @dataclass(slots=True, eq=False)
@@ -34,6 +35,20 @@ class Shape:
 
     def allows(self, kind: str) -> bool:
         return self.kind in (kind, "any") or any(option.allows(kind) for option in self.options)
+
+    def sole_field(self) -> str | None:
+        """The one field that a value without a key could be meant for."""
+        names = list(self.required or self.fields)
+        return names[0] if len(names) == 1 else None
+
+    def sole_list_field(self) -> str | None:
+        name = self.sole_field()
+        return name if name and self.fields[name].shape.allows("array") else None
+
+    def names_keys(self) -> bool:
+        if self.kind == "array":
+            return bool(self.rest and self.rest.fields)
+        return bool(self.fields) or any(option.names_keys() for option in self.options)
 
 
 @dataclass(slots=True)

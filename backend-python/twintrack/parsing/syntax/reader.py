@@ -12,6 +12,7 @@ from typing import Any
 from twintrack.parsing.limits import MAX_DEPTH, Budget, too_deep
 from twintrack.parsing.repairs import Repair, path_to
 from twintrack.parsing.syntax import escapes
+from twintrack.parsing.syntax.strict import NOT_JSON, read_strict_start
 from twintrack.parsing.syntax.strings import Place, Unreadable, find_end
 from twintrack.parsing.syntax.tokens import BARE_KEY, COLON, COMMA, NAME, NUMBER, QUOTE, QUOTED_KEY, SPACE
 from twintrack.parsing.values import Bare, Call, Cut, CutList, CutObject, CutText, Number
@@ -33,9 +34,10 @@ _KEYS: dict[Place, re.Pattern[str]] = {
     "list": re.compile(_QUOTED_KEY),
     "assignment": re.compile(f"{_QUOTED_KEY}|{ASSIGNED_KEY}"),
 }
-_MORE_MEMBERS = re.compile(rf"[\s}}]*+,\s*+{QUOTED_KEY}\s*+:")
+_MORE_MEMBERS = re.compile(rf"[\s}}]{{0,400}}+,\s*+{QUOTED_KEY}\s*+:")
 _CALL = re.compile(rf"(?P<name>{NAME})\((?=\s*+(?:{NAME}\s*+[=:]|[rf]?{QUOTE}|[{{\[)]|-?[\d.]++\s*+,|\Z))")
-_STRING_START = re.compile(rf"(?P<prefix>[rfu]?)(?P<quote>\"\"\"|'''|{QUOTE})")
+_STRING_START = re.compile(rf"(?P<prefix>[rfu]?)(?P<quote>\"\"\"|'''|{QUOTE}|`(?!`))")
+_NEXT_STRING = re.compile(rf"\s++(?!{QUOTED_KEY}\s*+:){_STRING_START.pattern}")
 _SCALAR = re.compile(
     rf"(?:(?P<number>{NUMBER})|(?P<word>(?i:{'|'.join(_LITERALS)})))"
     rf"(?=[ \t]*+(?:[,，;}}\])｝］\r\n]|//|/\*|\#|```|\Z)|[ \t]++(?:{QUOTE}|{NAME}=))"
@@ -54,9 +56,13 @@ _BARE_VALUES: dict[Place, re.Pattern[str]] = {
     "call": re.compile(rf"(?:{_GROUP}|{_IN_BARE}[^\r\n,，(){{}}\[\]]){{1,2000}}+"),
     "assignment": re.compile(rf"(?:(?![,;]?[ \t]++{NAME}[ \t]*+=)[^\r\n]){{1,2000}}+"),
 }
+_DECIMALS = re.compile(r",\d")
 _ELLIPSIS = re.compile(r"\.\.\.|…+")
 _INTERRUPTION = re.compile(r"```|</[\w:]++>|<\|")
 _UNFINISHED_KEY = re.compile(rf"(?:{QUOTE}[^\"'\n]{{0,200}}+{QUOTE}?|\w{{1,80}}+)\s*+\Z")
+_LOOKS_VALID = re.compile(r"[{\[]\s*+[\"\d\[\]{}-]")
+_RUNS_ON = re.compile(rf"[}}\]]{{0,200}}+[ \t]*+{QUOTE}")  # Then the closing bracket was inside a string.
+_LONGEST_SHORTCUT = 2000
 _REPORTS_A_KIND = 20
 
 
@@ -108,7 +114,6 @@ class _Reader:
         else:
             self._read_value(self._root)
         while self._open:
-            self._budget.spend()
             self._step(self._open[-1])
         return Span(self._root.items[0], self._start, self._position, self._repairs)
 
@@ -118,6 +123,7 @@ class _Reader:
         commas = self._skip_gap()
         character = self._text[self._position : self._position + 1]
         if key := _KEYS[container.place].match(self._text, self._position):
+            self._budget.spend()
             self._note_commas(container, commas)
             self._read_member(container, key)
         elif container.place == "assignment":
@@ -133,6 +139,7 @@ class _Reader:
             self._position = entry_end
             self._close_all(cut=False)
         else:
+            self._budget.spend()
             self._note_commas(container, commas)
             self._read_item(container)
 
@@ -197,12 +204,30 @@ class _Reader:
         elif opening := _STRING_START.match(text, position):
             self._read_string(container, opening)
         elif text[position] in _OPENERS:
-            self._enter(_Container(_OPENERS[text[position]]), position + 1)
+            if not self._read_valid(container):
+                self._enter(_Container(_OPENERS[text[position]]), position + 1)
         elif call := _CALL.match(text, position):
             self._note("constructor")
             self._enter(_Container("call", call["name"]), call.end())
         else:
             self._read_unquoted(container)
+
+    def _read_valid(self, container: _Container) -> bool:
+        """Most parts of a broken document are whole, and the standard library reads those many times faster."""
+        if not _LOOKS_VALID.match(self._text, self._position):
+            return False
+        ahead = self._text[self._position : self._position + _LONGEST_SHORTCUT]
+        value, length = read_strict_start(ahead)
+        written, end = ahead[:length], self._position + length
+        if value is NOT_JSON or "\\" in written or _RUNS_ON.match(self._text, end):
+            return False
+        if not self._open and _MORE_MEMBERS.match(self._text, end):
+            return False
+        if len(self._open) + written.count("[") + written.count("{") > MAX_DEPTH:
+            return False
+        container.add(value)
+        self._position = end
+        return True
 
     def _enter(self, container: _Container, position: int) -> None:
         if len(self._open) >= MAX_DEPTH:
@@ -213,19 +238,34 @@ class _Reader:
         self._position = position
 
     def _read_string(self, container: _Container, opening: re.Match[str]) -> None:
+        # In braces, a string that has no key can only be an item of a set.
+        place = "list" if container.place == "object" and container.key is None else container.place
+        parts: list[str] = []
+        following: re.Match[str] | None = opening
+        while following:
+            part = self._string_from(following, place)
+            parts.append(part)
+            if isinstance(part, Cut):
+                self._end_inside(container, "".join(parts))
+                return
+            # Python joins the strings that stand side by side in parentheses.
+            following = _NEXT_STRING.match(self._text, self._position) if place == "call" else None
+            self._budget.spend(bool(following))
+        container.add("".join(parts))
+
+    def _string_from(self, opening: re.Match[str], place: Place) -> str:
         start, quote = opening.end(), opening["quote"]
-        if len(quote) == 3:
+        if quote in ('"""', "'''", "`"):
             end = self._text.find(quote, start)
-            ending = (end, end + 3, None) if end >= 0 else None
+            ending = (end, end + len(quote), None) if end >= 0 else None
         else:
-            ending = find_end(self._text, start, container.place, self._cut_off, self._budget)
+            ending = find_end(self._text, start, place, self._cut_off, self._budget)
         if ending is None:
-            self._end_inside(container, escapes.decode(self._text[start:]))
-            return
+            return CutText(escapes.decode(self._text[start:]))
         end, self._position, repair = ending
         written = self._text[start:end]
         self._note_string(written, repair or (None if quote == '"' else "quotes"))
-        container.add(written if opening["prefix"] == "r" else escapes.decode(written))
+        return written if opening["prefix"] == "r" else escapes.decode(written)
 
     def _note_string(self, written: str, repair: str | None) -> None:
         if repair:
@@ -239,7 +279,7 @@ class _Reader:
         text, position = self._text, self._position
         grouped = container.place == "object" and _THOUSANDS.match(text, position)
         scalar = None if grouped else _SCALAR.match(text, position)
-        if scalar and container.place == "object" and re.match(r",\d", text[scalar.end() : scalar.end() + 2]):
+        if scalar and container.place == "object" and _DECIMALS.match(text, scalar.end()):
             scalar = None  # A decimal comma, which is not this stage's to interpret.
         found = grouped or scalar or _BARE_VALUES[container.place].match(text, position)
         if not found:

@@ -11,14 +11,20 @@ from twintrack.parsing.syntax.strings import Unreadable
 from twintrack.parsing.syntax.tokens import BARE_KEY, COLON, NAME, QUOTE, QUOTED_KEY, SPACE
 from twintrack.parsing.values import Cut
 
-_VALUE = rf"(?:[rf]?{QUOTE}|[\[{{]|(?:-?[\d.]++|True|False|None|true|false|null)(?=[,;\s]|\Z))"
+_VALUE = rf"(?:[rf]?{QUOTE}|[\[{{]|\(\s*+{QUOTE}|(?:-?[\d.]++|True|False|None|true|false|null)(?=[,;\s]|\Z))"
+_ESCAPED = r"[{\[](?:[\s{\[]|\\n){0,8}+\\\""
+_FIRST_KEY = rf"\**+{QUOTED_KEY}\**\s*+{COLON}|{BARE_KEY}{QUOTE}?[ \t]*+{COLON}"
+_OBJECT = rf"[{{｛]{{1,2}}+{SPACE}(?:{_FIRST_KEY}|[}}｝]|{QUOTE}[^\n{{]{{0,200}}+\Z|\Z)"
+_LIST = rf"(?<![\w\"'\]])[\[［]{SPACE}(?:{QUOTE}|[\[{{｛\]\d-]|{NAME}\(|true|false|null)"
+_TUPLE = rf"^\(\s*+{QUOTE}"
+_CALL = rf"{NAME}\(\s*+(?:{NAME}\s*+=|\{{)"
+_ASSIGNMENT = rf"(?<![<-]){ASSIGNED_KEY}[ \t]*+{_VALUE}"
+_BRACELESS = rf"^[ \t]*+{QUOTED_KEY}[ \t]*+:[ \t]*+{_VALUE}"
+# Each branch first makes a cheap test, which most places in a text fail.
 _START = re.compile(
-    rf"(?P<escaped>[{{\[](?:[\s{{\[]|\\n){{0,20}}+\\\")"
-    rf"|[{{｛]{{1,2}}+{SPACE}(?:\**{QUOTED_KEY}\**\s*+{COLON}|{BARE_KEY}{QUOTE}?[ \t]*+{COLON}|[}}｝]"
-    rf"|{QUOTE}[^\n]{{0,200}}+\Z|\Z)"
-    rf"|(?<![\w\"'\]])[\[［]{SPACE}(?:{QUOTE}|[\[{{｛\]\d-]|{NAME}\(|true|false|null)"
-    rf"|(?<![\w.]){NAME}\(\s*+(?:{NAME}\s*+=|\{{)"
-    rf"|(?P<assignments>(?<![\w.<-]){ASSIGNED_KEY}[ \t]*+{_VALUE}|^[ \t]*+{QUOTED_KEY}[ \t]*+:[ \t]*+{_VALUE})",
+    rf"(?=[{{｛\[［])(?:(?P<escaped>{_ESCAPED})|{_OBJECT}|{_LIST})"
+    rf"|\b(?=(?:const |let |var )?[\w.]{{1,120}}+(?:[(:]|[ \t]*+[=＝]))(?<!\.)(?:{_CALL}|(?P<assignments>{_ASSIGNMENT}))"
+    rf"|(?P<braceless>{_BRACELESS})|{_TUPLE}",
     re.MULTILINE,
 )
 _FRESH_START = re.compile(r"\n[ \t]*+\n|```|\n(?=\{)")
@@ -29,6 +35,7 @@ _SPAN_COST = 10
 
 def find_spans(text: str, *, cut_off: bool, budget: Budget) -> Iterator[Span]:
     """Each outermost value in brackets, call and run of assignments, in order."""
+    budget.spend(sum(map(text.count, "{[(")) // 4)
     position = 0
     while start := _START.search(text, position):
         budget.spend(_SPAN_COST)
@@ -50,7 +57,7 @@ def _read_at(start: re.Match[str], cut_off: bool, budget: Budget) -> Span:
         return _read_escaped(text, position, budget)
     if start["assignments"] and _IN_TAG.search(text, max(0, position - 200), position):
         raise Unreadable(position)
-    if start["assignments"]:
+    if start["assignments"] or start["braceless"]:
         return read(text, position, cut_off=cut_off, budget=budget, assignments=True)
     return read_exactly(text, position, cut_off=cut_off, budget=budget)
 
@@ -80,7 +87,7 @@ def _read_escaped(text: str, position: int, budget: Budget) -> Span:
 
 def _after_wreck(text: str, start: re.Match[str], stopped_at: int) -> int:
     """Where to look next. The objects inside a broken object are its parts, and none of them is the answer."""
-    if start["assignments"] or start["escaped"] or not re.search(QUOTE, start[0]):
+    if start["assignments"] or start["braceless"] or start["escaped"] or not re.search(QUOTE, start[0]):
         return max(start.end() - 1, start.start() + 1)
     fresh = _FRESH_START.search(text, max(stopped_at, start.end()))
     return fresh.end() if fresh else len(text)

@@ -28,6 +28,14 @@ def read_strict(text: str) -> Any:
     return value
 
 
+def read_strict_start(text: str) -> tuple[Any, int]:
+    """The JSON value that a text begins with and its length, or `NOT_JSON`."""
+    try:
+        return _DECODER.raw_decode(text)
+    except (ValueError, RecursionError):
+        return NOT_JSON, 0
+
+
 def without_half_escapes(document: str) -> str:
     """JSON text with U+FFFD for each escape that is half of a surrogate pair, alone."""
     if "\\ud" not in document and "\\uD" not in document:

@@ -20,7 +20,7 @@ _NEXT_QUOTE = {
     for opener in [*_CLOSING_QUOTES, "“", "”", "’"]
 }
 
-_NEXT_KEY = rf"{SPACE}{COMMA}*+{SPACE}(?P<key>\**{QUOTED_KEY}\**\s*+(?:[:：]|=>))"
+_NEXT_KEY = rf"{SPACE}{COMMA}*+{SPACE}(?P<key>\**{QUOTED_KEY}\**\s*+[:：=])"
 _NEXT_BARE_KEY = rf"(?:{SPACE}{COMMA}{SPACE}|[ \t]*+(?=\r?\n|// |\# ){SPACE}){BARE_KEY}{QUOTE}?[ \t]*+[:：=]"
 _NEXT_ARGUMENT = rf"(?:\s*+{COMMA}|\s){SPACE}{NAME}[ \t]*+[=:：]"
 _NEXT_ITEM = rf"{SPACE}{COMMA}++{SPACE}(?:{QUOTE}|[\[{{]|-?\d+\s*+[,\]]|true|false|null|\.\.\.|…)|(?=\s){SPACE}{QUOTE}"
@@ -85,13 +85,14 @@ def find_end(text: str, start: int, place: Place, cut_off: bool, budget: Budget)
     """The end of the string whose opening quote is just before `start`, or None if it has none."""
     follows, inside = _FOLLOWS[place], _Inside(text, start)
     doubtful: StringEnd | None = None
-    for position in _quotes(text, start, follows, budget):
+    for position in _quotes(text, start, follows):
         sequel = follows.match(text, position + 1)
         if not inside.quotes:
             if sequel:
                 return None if cut_off and _may_open(text, position) else StringEnd(position, _resume(sequel))
             if early := _end_before(text, start, position, follows):
                 return early
+        budget.spend(2)
         inside.count_brackets(position)
         if sequel and inside.brackets <= 0 and (sequel["key"] or not inside.quotation):
             return StringEnd(position, _resume(sequel), "inner_quote")
@@ -106,11 +107,10 @@ def find_end(text: str, start: int, place: Place, cut_off: bool, budget: Budget)
     return doubtful or (None if inside.quotes else _end_before(text, start, len(text), follows))
 
 
-def _quotes(text: str, start: int, follows: re.Pattern[str], budget: Budget) -> Iterator[int]:
+def _quotes(text: str, start: int, follows: re.Pattern[str]) -> Iterator[int]:
     """The position of each quote that could close the string."""
     for found in _NEXT_QUOTE[text[start - 1]].finditer(text, start):
         if len(found[0]) == 1:
-            budget.spend()
             yield found.start()
         elif found[0] == '\\"' and found.start() - start < 260 and _closes_path(text, start, found.end(), follows):
             yield found.start() + 1

@@ -9,6 +9,7 @@ from twintrack.parsing.values import Bare, CutObject, CutText, gather
 
 _TAG = re.compile(r"<(?P<closing>/?)(?P<name>[^\W\d][\w:.-]{0,60}+)(?P<attributes>[ =][^<>]{0,200}+)?>")
 _NAMED = re.compile(r"""(?:^=|\b(?:name|key)=)["']?([^"'\s/]+)""")
+_KEY_TAGS = ("arg_key",)  # Such a tag holds the key of the element after it.
 _CDATA = re.compile(r"<!\[CDATA\[(.*)\]\]>", re.DOTALL)
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 
@@ -17,17 +18,21 @@ def tagged_values(text: str, cut_off: bool, budget: Budget) -> dict[str, Any]:
     """The outermost elements by name. Their content stays text, to be read again if the schema wants more."""
     tags = []
     for tag in _TAG.finditer(text):
-        budget.spend()
+        budget.spend(2)
         tags.append(tag)
     closers = _pair(tags)
     members: dict[str, Any] = {}
-    position = 0
+    position, pending_key = 0, ""
     for index, tag in enumerate(tags):
         if tag["closing"] or tag.start() < position or tag[0].endswith("/>"):
             continue
         if closer := closers.get(index):
-            gather(members, _key(tag), _content(text[tag.end() : closer.start()]))
-            position = closer.end()
+            content, position = _content(text[tag.end() : closer.start()]), closer.end()
+            if tag["name"] in _KEY_TAGS:
+                pending_key = str(content)
+            else:
+                gather(members, pending_key or _key(tag), content)
+                pending_key = ""
         elif not _TAG.match(text[tag.end() : tag.end() + 300].lstrip()) and (cut_off or members):
             gather(members, _key(tag), CutText(text[tag.end() :]))
             return CutObject(members)
