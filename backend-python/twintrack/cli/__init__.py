@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` and `parse` start at once."""
 
+import io
 import logging
 import sys
 
@@ -31,6 +32,8 @@ class _Messages(logging.Handler):
 
 def main() -> None:
     """Exit status: 0 done, 1 no value could be had, 2 wrong input or settings."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # On Windows a pipe has a code page, which holds no emoji.
     logging.getLogger("twintrack").addHandler(_Messages())
     try:
         app(prog_name="twintrack")

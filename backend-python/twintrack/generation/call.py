@@ -23,7 +23,7 @@ T = TypeVar("T")
 Failure = ParseError | ProviderError | DeadlineError
 
 _MOST_TRIES = 3
-_BACKOFF = tenacity.wait_exponential_jitter(initial=0.25, jitter=0.25)
+_BACKOFF = tenacity.wait_exponential_jitter(multiplier=0.25, jitter=0.25)
 # A model with a backup behind it gets this share of the time that is left.
 _SHARE_BEFORE_BACKUP = 0.6
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
 
 from twintrack import tasks
 from twintrack.chat.model import ChatRequest
@@ -22,7 +23,7 @@ from twintrack.tasks._title_space_agent import with_ids
 from twintrack.web import bodies
 from twintrack.web.replies import JsonRoute, json_reply
 from twintrack.web.service import owner_of, service_of
-from twintrack.web.streams import EventStream, stream_reply, task_ending, while_connected
+from twintrack.web.streams import stream_reply, task_ending, while_connected
 
 router = APIRouter(prefix="/api", route_class=JsonRoute, responses=bodies.ERRORS, tags=["tasks"])
 
@@ -72,7 +73,7 @@ async def daily_tip(request: Request, body: bodies.TipBody | None = None) -> Res
     return await _answer(request, body, task, shared=True)
 
 
-@router.post("/stream-chat", response_class=EventStream, responses=bodies.EVENT_STREAM, status_code=200)
+@router.post("/stream-chat", response_class=StreamingResponse, responses=bodies.EVENT_STREAM, status_code=200)
 async def stream_chat(request: Request, body: bodies.StreamChatBody) -> Response:
     """A chat reply as events. With a schema, the last event's `output` is its object, through both tracks."""
     wanted = body.response_format

@@ -1,0 +1,49 @@
+# Each target sets up what it needs, with nothing but Python 3.11 or later and pip.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check --constraint requirements.txt
+GROUP = $(PYTHON) -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["dependency-groups"]["$(1)"], sep="\n")'
+
+.PHONY: demo serve test lint wheel-test bench pins
+
+demo: .venv/.runs
+	@$(BIN)/twintrack demo
+
+serve: .venv/.runs
+	@$(BIN)/twintrack serve
+
+test: .venv/.develops
+	$(BIN)/python -m pytest
+
+lint: .venv/.develops
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Installs the wheel and the git URL in fresh environments, and runs them outside the checkout.
+wheel-test: .venv/.develops
+	$(BIN)/python -m pytest -m installed
+
+bench: .venv-bench/.measures
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+pins:
+	rm -rf .venv-pins && $(PYTHON) -m venv .venv-pins
+	$(call GROUP,dev) | .venv-pins/bin/pip install --quiet --editable '.[local,postgres]' --requirement /dev/stdin
+	(head -n 1 requirements.txt && .venv-pins/bin/pip freeze --exclude-editable) > .venv-pins/new
+	mv .venv-pins/new requirements.txt && rm -rf .venv-pins
+
+.venv/.runs: pyproject.toml requirements.txt
+	@echo "Setting up .venv; this happens once." >&2
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python $(INSTALL) --editable '.[local]'
+	@touch $@
+
+.venv/.develops: .venv/.runs
+	$(call GROUP,dev) | $(BIN)/python $(INSTALL) --editable '.[local,postgres]' --requirement /dev/stdin
+	@touch $@
+
+.venv-bench/.measures: pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	$(call GROUP,bench) | .venv-bench/bin/python $(INSTALL) --editable . --requirement /dev/stdin
+	@touch $@
