@@ -4,11 +4,10 @@ import { showBusy, startComposer } from "./composer.js";
 import { byId, fill } from "./dom.js";
 import { followThread, showEnd } from "./follow.js";
 import { clearHeading, nameChat } from "./heading.js";
+import { instructions } from "./instructions.js";
 import { startSpaces } from "./spaces.js";
 import { holdTip, releaseTip, startTip } from "./tip.js";
 import { Turn } from "./turn.js";
-
-const STYLE = "Answer in one short paragraph of plain text, in the language of the question.";
 
 let history = [];
 let naming = null;
@@ -60,7 +59,7 @@ async function converse(message, signal) {
   const asked = [...earlier, { role: "user", content: message }];
   try {
     naming ??= await nameChat(message, signal);
-    await turn.reply([instructions(naming.agent), ...asked], naming.agent, signal);
+    await turn.reply([instructions(message, naming.agent), ...asked], naming.agent, signal);
   } catch (error) {
     turn.fail(error, () => {
       history = earlier;
@@ -74,9 +73,4 @@ async function converse(message, signal) {
     if (turn.text) history = [...asked, { role: "assistant", content: turn.text }];
   }
   await turn.suggest(turn.text ? history : asked, signal);
-}
-
-function instructions(agent) {
-  const subject = agent?.description ? ` Your speciality: ${agent.description}.` : "";
-  return { role: "system", content: `You are a helpful assistant.${subject} ${STYLE}` };
 }

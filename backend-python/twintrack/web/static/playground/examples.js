@@ -42,7 +42,7 @@ Sure! Here is your title:
   {
     name: "A numbered list",
     task: "related_questions",
-    reply: `Here are some follow-up questions:
+    reply: `Sure, these might help.
 
 1. **How long should the dough rise?**
 2. How do I know that my starter is active?

@@ -7,7 +7,7 @@ import { TRACKS, counted, duration, errorInWords, reasonInWords, repairInWords }
 /** Stream a route, keep `place` up to date, and resolve to the `done` event. A failure is the caller's to show. */
 export async function streamInto(place, doing, route, body, { signal, onUpdate }) {
   const words = element("span", {}, `${doing}…`);
-  const patience = element("span.patience", {}, "A local model can take a while, above all the first time.");
+  const patience = element("span.patience", {}, "A local model can take a while, especially the first time.");
   fill(place, element("p.waiting", {}, words, patience));
   const update = (state) => {
     patience.remove();

@@ -88,7 +88,8 @@ function row({ label, description, agents }, index) {
   const button = element(
     "button",
     { type: "button", onclick: () => edit(index) },
-    element("strong", {}, element("span.unseen", {}, "Edit "), label),
+    element("strong", {}, label),
+    element("span.edit", {}, "Edit"),
     description && element("span.hint", {}, description),
     agents.length > 0 && element("span.agents", {}, agents.map(chip)),
   );

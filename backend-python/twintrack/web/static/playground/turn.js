@@ -16,7 +16,7 @@ export class Turn {
     const said = element("p.message", { dir: "auto" }, message);
     const reply = element("div.reply", {}, this.#speaker, this.#reasoning, this.#text, this.#outcome);
     this.#root = element("article", {}, element("h3.unseen", {}, "You"), said, reply, this.#related);
-    fill(this.#outcome, element("p", {}, "The title comes first."));
+    fill(this.#outcome, element("p", {}, "Waiting for the title…"));
     byId("turns").append(this.#root);
   }
 
