@@ -1,6 +1,6 @@
 """What a call gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal
 
 from typing_extensions import TypeVar
@@ -38,7 +38,7 @@ class Result(Generic[T]):
     reason: str | None = None  # Why this is a fallback.
     attempts: int = 0  # Requests to models.
     model: str | None = None
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)
     ms: int = 0
     space: Any = None  # The very objects that the caller passed.
     agent: Any = None

@@ -120,7 +120,7 @@ def load(**keywords: Any) -> Settings:
     return settings
 
 
-def _left_behind(given: dict[str, Any], variables: dict[str, str]) -> dict[str, None]:
+def _left_behind(given: dict[str, Any], variables: dict[str, str]) -> dict[str, Any]:
     """Where keywords name another server than the environment does, the environment's key does not follow them."""
     around = {name: variables.get(f"{PREFIX}{name.upper()}", "").rstrip("/") for name in ("provider", "base_url")}
     elsewhere = any(name in given and str(given[name]).rstrip("/") != around[name] for name in around)

@@ -97,16 +97,16 @@ def _by_name(given: Tools) -> dict[str, Tool]:
 async def _next_move(
     runner: Runner, call: Call, messages: list[Message], tools: dict[str, Tool]
 ) -> Action | FinalAnswer | ParseError:
-    await runner.chat(ChatRequest(messages=messages, stop=[prompts.STOP]), call)
+    def read(text: str, reasoning: str, finish_reason: str | None) -> Action | FinalAnswer | ParseError:
+        try:
+            return parse_action(text, tools.values(), reasoning=reasoning, finish_reason=finish_reason)
+        except ParseError as error:
+            return error
+
+    request = ChatRequest(messages=messages, stop=[prompts.STOP])
+    await runner.chat(request, call, settles=lambda text: not isinstance(read(text, "", "length"), ParseError))
     reply = call.reply
-
-    def read() -> Action | FinalAnswer:
-        return parse_action(reply.raw, tools.values(), reasoning=reply.reasoning, finish_reason=reply.finish_reason)
-
-    try:
-        return await off_loop(reply.length, read)
-    except ParseError as error:
-        return error
+    return await off_loop(reply.length, lambda: read(reply.raw, reply.reasoning, reply.finish_reason))
 
 
 def _unusable(error: ParseError) -> Step:

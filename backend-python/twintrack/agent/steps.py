@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from twintrack.errors import TwintrackError
@@ -37,7 +37,7 @@ class AgentRun:
     steps: list[Step]
     answer: str
     thought: str | None = None  # The one that came with the answer.
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)
 
     def trace(self) -> str:
         return "\n".join([opening(self.question), *(step.trace() for step in self.steps), closing(self)])

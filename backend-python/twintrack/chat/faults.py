@@ -15,8 +15,8 @@ LASTING = {"bad_key", "unknown_model", "bad_url", "no_quota"}
 
 _BAD_KEY = re.compile(r"api[ _-]?key|unauthori[sz]ed|authenticat|令牌|鉴权|身份验证", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(
-    r"model\W(?:\S{1,100} ){0,2}(?:is |was )?(?:not (?:found|exist|available)|does ?n.t exist|does not exist)|model_not_found"
-    r"|(?:unknown|invalid|no such|not a valid|unsupported) model|模型不存在",
+    r"model\W(?:\S{1,100} ){0,2}(?:is |was )?(?:not (?:found|exist|available)|does ?n.t exist|does not exist)"
+    r"|model_not_found|(?:unknown|invalid|no such|not a valid|unsupported) model|模型不存在",
     re.IGNORECASE,
 )
 _NO_QUOTA = re.compile(r"insufficient[ _](?:quota|balance|credit)|余额不足|欠费", re.IGNORECASE)

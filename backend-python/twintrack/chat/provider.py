@@ -54,9 +54,9 @@ class ProviderChat(ChatModel):
                 return
             finally:
                 # Agno leaves its inner generators, and so the connection, to the garbage collector.
-                if exchange.response is not None:
+                if exchange.opened is not None:
                     self._dialect.remember(rungs)
-                    await exchange.response.aclose()
+                    await exchange.opened.aclose()
             yield Chunk(asked_again=True)
 
 
@@ -64,7 +64,7 @@ class ProviderChat(ChatModel):
 class _Exchange(OpenAILike):
     """Agno's model for one request. It keeps what Agno's own drops: the finish reason, and an error's status."""
 
-    response: httpx2.Response | None = None
+    opened: httpx2.Response | None = None
     finish: str | None = None
     usage: Usage | None = None
 
@@ -77,18 +77,18 @@ class _Exchange(OpenAILike):
 
     async def ainvoke_stream(self, messages: list[Message], *_: Any, **__: Any) -> AsyncIterator[ModelResponse]:
         try:
-            self.response = await self._send([self._format_message(message) for message in messages])
-            kind = self.response.headers.get("content-type", "")
+            self.opened = await self._send([self._format_message(message) for message in messages])
+            kind = self.opened.headers.get("content-type", "")
             if "json" in kind or "html" in kind:
                 # A server that does not stream, or one that is no provider.
-                yield self._read((await self.response.aread()).decode(errors="replace"), whole=True)
+                yield self._read((await self.opened.aread()).decode(errors="replace"), whole=True)
             else:
-                async for delta in self._read_events(self.response):
+                async for delta in self._read_events(self.opened):
                     yield delta
         except openai.APIStatusError as error:
             raise fault(self.id, error.status_code, error.body, error.response.headers, self.api_key) from None
         except (openai.APIConnectionError, httpx2.HTTPError, httpx2.StreamError) as error:
-            happened = "broke off its reply" if self.response else "could not be reached"
+            happened = "broke off its reply" if self.opened else "could not be reached"
             cause = type(error.__cause__ or error).__name__
             raise ProviderError(f"The provider of {self.id} at {self.base_url} {happened} ({cause}).") from None
 

@@ -20,8 +20,8 @@ app = typer.Typer(
 )
 for command in (tasks.title, tasks.route, tasks.questions, tasks.tip, parse.parse, agent.agent):
     app.command()(command)
-for command in (calls.calls, serve.serve, check.check, demo.demo):
-    app.command()(command)
+for tool in (calls.calls, serve.serve, check.check, demo.demo):
+    app.command()(tool)
 app.add_typer(spaces.app, name="spaces")
 
 

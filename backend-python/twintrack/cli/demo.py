@@ -22,7 +22,7 @@ def demo(message: Annotated[str, typer.Argument(help="A message of your own.")] 
     from twintrack import Client, tasks
     from twintrack.cli.samples import SPACES
 
-    steps = {
+    steps: dict[str, Task[Any]] = {
         "Title, space and agent": tasks.title_space_agent(message, SPACES),
         "Related questions": tasks.related_questions(message),
         "Daily tip": tasks.daily_tip(),

@@ -120,4 +120,4 @@ def describe(result: "Result[Any]") -> list[str]:
     for key, label in (("space_label", "Space"), ("agent_name", "Agent")):
         if key in fields:
             lines.append(f"{label}: {fields[key] or '(none)'}")
-    return lines + fields.get("questions", []) + ([fields["tip"]] if "tip" in fields else [])
+    return [*lines, *fields.get("questions", []), *([fields["tip"]] if "tip" in fields else [])]

@@ -1,4 +1,4 @@
-"""Input and output of the commands. Users' and models' text stays text: it can neither be markup nor move the cursor."""
+"""The commands' input and output. Users' and models' text can neither be markup nor move the cursor."""
 
 import json
 import os

@@ -53,7 +53,8 @@ class Call:
     async def first_answer(self, ask: Callable[[], Awaitable[T]]) -> T:
         """What `ask` gets from the first model that answers. It finds that model in `self.model`."""
         failures: list[Failure] = []
-        for self.model in self.models:
+        for model in self.models:
+            self.model = model
             if failures:
                 self.announce_retry(failures[-1])
             try:

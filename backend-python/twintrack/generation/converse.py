@@ -1,6 +1,7 @@
 """Plain chat. A long answer is no fault here, so the deadline bounds silence instead."""
 
 import asyncio
+from collections.abc import Callable
 
 from twintrack.chat.model import ChatRequest
 from twintrack.chat.track_one import trusted_parse
@@ -8,11 +9,21 @@ from twintrack.errors import DeadlineError, ParseError
 from twintrack.events import DoneEvent, Event, TextEvent
 from twintrack.generation.call import Call, broke_off
 from twintrack.generation.reply import Reply
+from twintrack.generation.runaway import Runaway
 from twintrack.generation.tracks import off_loop
 
+Settles = Callable[[str], bool]
 
-async def converse(request: ChatRequest, call: Call, *, verbatim: bool = False) -> DoneEvent:
-    """One reply. It is asked for again only while none of its text has gone to the caller."""
+_LONGEST_RUNAWAY = 50_000
+
+
+async def converse(
+    request: ChatRequest, call: Call, *, verbatim: bool = False, settles: Settles | None = None
+) -> DoneEvent:
+    """One reply. It is asked for again only while none of its text has gone to the caller.
+
+    With `settles`, a reply that runs away is ended, as cut off, once that says it holds enough.
+    """
 
     def emit(event: Event) -> None:
         call.committed = call.committed or isinstance(event, TextEvent)
@@ -21,7 +32,7 @@ async def converse(request: ChatRequest, call: Call, *, verbatim: bool = False) 
 
     async def attempt() -> Reply:
         reply = Reply(emit if call.emit else None, partials=request.output_schema is not None, verbatim=verbatim)
-        await _receive(request, call, reply)
+        await _receive(request, call, reply, settles)
         if reply.finish_reason is None:
             raise broke_off(call)
         return reply
@@ -33,14 +44,18 @@ async def converse(request: ChatRequest, call: Call, *, verbatim: bool = False) 
     return DoneEvent(reply.content, reply.thought, output, finish_reason=reply.finish_reason)
 
 
-async def _receive(request: ChatRequest, call: Call, reply: Reply) -> None:
-    clock, heard = asyncio.get_running_loop().time, 0
+async def _receive(request: ChatRequest, call: Call, reply: Reply, settles: Settles | None) -> None:
+    clock, heard, runaway = asyncio.get_running_loop().time, 0, Runaway()
 
     async def enough() -> bool:
         nonlocal heard
         if reply.length > heard:
             heard = reply.length
             silence.reschedule(clock() + call.seconds)
+        stuck = settles and reply.raw_length >= runaway.due and runaway.stuck_prefix(reply.raw)
+        if settles and stuck and (len(stuck) > _LONGEST_RUNAWAY or await off_loop(len(stuck), lambda: settles(stuck))):
+            reply.finish_reason = "length"
+            return True
         return False
 
     try:

@@ -84,7 +84,7 @@ class _Generation:
             )
         request = ChatRequest(
             messages=task.messages,
-            output_schema=task.schema if task.send_schema else None,  # type: ignore[arg-type]
+            output_schema=task.schema if task.send_schema else None,
             temperature=task.temperature,
             max_tokens=task.max_tokens,
             sampling=task.sampling,

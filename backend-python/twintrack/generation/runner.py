@@ -10,7 +10,7 @@ from twintrack.chat.model import ChatModel, ChatRequest
 from twintrack.errors import InputError, TwintrackError
 from twintrack.events import DoneEvent
 from twintrack.generation.call import Call
-from twintrack.generation.converse import converse
+from twintrack.generation.converse import Settles, converse
 from twintrack.generation.generate import generate
 from twintrack.generation.reply import Emit
 from twintrack.messages import text_of
@@ -50,8 +50,11 @@ class Runner:
     async def run(self, task: Task[Any], call: Call, *, fallback: bool = True) -> DoneEvent:
         return await self._reported(task.name, task.messages, call, generate(task, call, fallback=fallback))
 
-    async def chat(self, request: ChatRequest, call: Call, *, verbatim: bool = False) -> DoneEvent:
-        return await self._reported("chat", request.messages, call, converse(request, call, verbatim=verbatim))
+    async def chat(
+        self, request: ChatRequest, call: Call, *, verbatim: bool = False, settles: Settles | None = None
+    ) -> DoneEvent:
+        work = converse(request, call, verbatim=verbatim, settles=settles)
+        return await self._reported("chat", request.messages, call, work)
 
     async def _reported(self, name: str, messages: Sequence[Any], call: Call, work: Awaitable[DoneEvent]) -> DoneEvent:
         try:

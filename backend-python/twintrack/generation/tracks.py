@@ -31,7 +31,7 @@ class Answer:
 def read(task: Task[Any], text: str, reasoning: str, finish_reason: str | None) -> Answer:
     """The value in a reply, or `ParseError`. Normalization and the floor follow either track."""
     target = task.target()
-    if (structured := trusted_parse(text, task.schema)) is not None:  # type: ignore[arg-type]
+    if (structured := trusted_parse(text, task.schema)) is not None:
         value, repairs = target.finish(structured)
         return Answer(value, "structured", tuple(repairs))
     parsed = recover(text, target, reasoning, finish_reason)

@@ -30,6 +30,10 @@ def is_refusal(text: str) -> bool:
     return False
 
 
+def is_prompt_echo(text: str) -> bool:
+    return bool(phrase("instruction").match(text[:_OPENING].lstrip("#*> ")))
+
+
 def is_error_text(text: str) -> bool:
     """Whether a whole plain reply is a service's error, and not a few words about one."""
     opening = text[:_OPENING].strip()

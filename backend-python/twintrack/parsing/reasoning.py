@@ -81,7 +81,7 @@ class Separated:
 
 
 def separate(text: str, budget: Budget, keep: Callable[[str], bool] = lambda name: False) -> Separated:
-    """Split a reply. A marker whose name the caller wants to `keep`, such as a field `<reason>`, stays in the answer."""
+    """Split a reply. A marker whose name the caller wants to `keep`, such as a field `<reason>`, stays."""
     text = text.lstrip("\ufeff\u200b").lstrip()
     if not _marker().search(text):
         return Separated(text)

@@ -125,7 +125,11 @@ class _Recovery:
         for candidate in unbracketed(text, self._target.is_label, cut_off, self._budget):
             if self._suits(candidate) and (reading := self._best([candidate])):
                 return reading
-        return self._best(inline_lists) or self._from_prose(_finished_lines(text) if cut_off else text)
+            if isinstance(candidate.value, Cut) and candidate.repairs[0].kind == "yaml" and not self._target.from_text:
+                return None  # A looser reading of the same lines would not see the cut.
+        if cut_off:
+            return self._from_prose(_finished_lines(text))
+        return self._best(inline_lists) or self._from_prose(text)
 
     def _as_one_list(self, found: list[Candidate]) -> list[Candidate]:
         """Objects one after another, as in JSON Lines, where the schema wants a list of them."""
@@ -168,6 +172,8 @@ class _Recovery:
         return None if floor.is_refusal(text) or floor.is_error_text(text) else self._from_prose(text)
 
     def _from_prose(self, text: str) -> Reading | None:
+        if floor.is_prompt_echo(text):
+            raise ParseError("The reply repeats the instructions instead of following them.", code="echo")
         read = self._target.from_text or self._sole_scalar
         data = read(text.strip()) if text.strip() and len(text) < _LONGEST_PLAIN_ANSWER else None
         return None if data is None else self._best([Candidate(data, [Repair("plain_text")])], quiet=True)

@@ -77,7 +77,7 @@ def _entry(record: Record, room: int) -> str:
 
 def _read_name(value: Any) -> str | None:
     """The label in whatever a model gave for one. A label that was cut off is none, and so are two."""
-    if isinstance(value, Cut) or isinstance(value, bool):
+    if isinstance(value, Cut | bool):
         return None
     if isinstance(value, dict):
         wanted = keys("text", "space", "agent")

@@ -46,7 +46,7 @@ async def chat_completions(
     body: CompletionBody,
     x_task: Annotated[str, Header(description="Open WebUI's task, such as title_generation.")] = "",
 ) -> Response:
-    """The prompt goes to the model as it is, and the reply comes back clean. A failure is an error, never a fallback."""
+    """The prompt goes to the model as it is, and the reply comes back clean. There is no fallback here."""
     runner, messages = service_of(request).runner, as_messages(body.messages)
     exchange = _Exchange(body, runner, runner.call())
     task, bare_key = _task_for(body, x_task, messages)

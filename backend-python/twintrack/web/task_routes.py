@@ -1,7 +1,8 @@
 """The task routes, `stream-chat` and `parse`."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
@@ -25,10 +26,12 @@ from twintrack.web.replies import JsonRoute, json_reply
 from twintrack.web.service import owner_of, service_of
 from twintrack.web.streams import stream_reply, task_ending, while_connected
 
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
 router = APIRouter(prefix="/api", route_class=JsonRoute, responses=bodies.ERRORS, tags=["tasks"])
 
 
-def _task_route(path: str, reply: type[bodies.Reply]) -> Any:
+def _task_route(path: str, reply: type[bodies.Reply]) -> Callable[[Handler], Handler]:
     return router.post(path, response_model=reply, responses=bodies.EVENT_STREAM)
 
 
@@ -67,7 +70,7 @@ async def related_questions(request: Request, body: bodies.QuestionsBody) -> Res
 @_task_route("/daily-tip", bodies.TipReply)
 async def daily_tip(request: Request, body: bodies.TipBody | None = None) -> Response:
     """A practical tip. Identical requests in flight share one model call; nothing is cached."""
-    body = body or bodies.TipBody()
+    body = body or bodies.TipBody.model_validate({})
     language = body.language or body.user_locale
     task = tasks.daily_tip(category=body.category, timezone=body.user_timezone, language=language)
     return await _answer(request, body, task, shared=True)

@@ -37,7 +37,7 @@ class Arguments:
             given = self._call(given, move.cut)
         elif isinstance(given, str) and not isinstance(given, Cut):
             given = self._written(given, move.cut)
-        elif move.cut:
+        elif move.cut or isinstance(given, Cut):
             raise floor.cut_off()
         data, _ = self._fitter.fit(self._as_members(given), self._schema.shape)
         if not isinstance(data, dict):

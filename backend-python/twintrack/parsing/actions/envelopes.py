@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from twintrack.parsing.actions.moves import NOTHING, Move
-from twintrack.parsing.values import Call, Cut
+from twintrack.parsing.values import Call, Cut, CutText
 from twintrack.parsing.words import fold, keys
 
 IsTool = Callable[[str], bool]
@@ -45,7 +45,11 @@ def _named(value: dict[str, Any], position: int, is_tool: IsTool) -> Move | None
             return None  # A record that has a name.
         # The arguments stand beside the name, or there are none; in an open object, more may have been coming.
         return Move(position, name, rest or NOTHING, cut=isinstance(value, Cut))
-    return Move(position, name, given, cut=isinstance(name, Cut) or isinstance(given, Cut))
+    # The quote that seems to close a last string may have been one inside it.
+    may_go_on = isinstance(value, Cut) and isinstance(given, str) and given is next(reversed(value.values()))
+    return Move(
+        position, name, CutText(given) if may_go_on else given, cut=isinstance(name, Cut) or isinstance(given, Cut)
+    )
 
 
 def _nested(value: dict[str, Any], position: int, is_tool: IsTool, depth: int) -> Move | None:

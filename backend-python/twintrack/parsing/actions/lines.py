@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from twintrack.parsing.actions.moves import NOTHING, Move
 from twintrack.parsing.limits import Budget
@@ -59,7 +60,7 @@ def labelled_moves(text: str, cut_off: bool, budget: Budget) -> Iterator[Move]:
 
 def _final(text: str, line: _Line, later: list[_Line], cut_off: bool) -> Move:
     """It runs to the end, or to a further turn that the model made up."""
-    turns = (first for first, second in zip(later, later[1:], strict=False) if _is_turn(first) and _is_turn(second))
+    turns = (first for first, second in pairwise(later) if _is_turn(first) and _is_turn(second))
     end = next((turn.start for turn in turns if turn.kind in ("question", "observation", "thought")), None)
     return Move(line.start, None, Bare(text[line.end : end].strip()), cut=cut_off and end is None)
 

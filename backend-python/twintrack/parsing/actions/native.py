@@ -57,7 +57,7 @@ def _with_arguments(head: re.Match[str], cut_off: bool) -> Move:
         return Move(
             head.start(), name, Bare(_GEMMA_QUOTE.sub('"""', written) if "call:" in head[0] else written), cut=cut_off
         )
-    given = {}
+    given: dict[str, Bare] = {}
     while argument := _ARGUMENT.match(text, position):
         closer = f"</{argument['tag'] or argument['plain'] or 'arg_value'}>"
         end = text.find(closer, argument.end())

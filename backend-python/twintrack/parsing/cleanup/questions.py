@@ -20,6 +20,7 @@ _NUMBERED_LABEL = re.compile(
     r"(?:Q|问|問|质问|质疑)\s?\d{1,2}\s?[.:：、)．]\s*|第[一二三四五\d]个?(?:问题?)?[:：，、]\s*", re.I
 )
 _TAGGED = re.compile(r"<(\w{1,20})(?: [^<>]{0,60})?>((?:(?!</?\w{1,20}[ >]).){1,400}+)</\1>")
+_SEPARATOR = re.compile(r"(?:[,，；]|(?<![\u0370-\u03ff]);)\Z")  # In Greek, ";" is the question mark.
 _MOST_ITEMS = 50
 _LONGEST = 300
 
@@ -35,7 +36,7 @@ def _clean(text: str, numbered: bool = True) -> str:
     for _ in range(4):
         before = question
         question = without_edge_emojis(markup.without_markdown(question))[0]
-        question = markup.without_quotes(question.rstrip(",，;；"))
+        question = markup.without_quotes(_SEPARATOR.sub("", question))
         if label := _NUMBERED_LABEL.match(question):
             question = question[label.end() :]
         question = _without_item_label((numbered and after_marker(question)) or question)

@@ -1,1 +1,1 @@
-"""Stage three: a candidate made to fit a schema, without losing or inventing anything. Nothing here knows a notation."""
+"""Stage three: a candidate made to fit a schema, with nothing lost or invented. Nothing here knows a notation."""

@@ -3,20 +3,17 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from twintrack.errors import ParseError
-from twintrack.parsing.fitting import scalars
+from twintrack.parsing.fitting import packaging, scalars
 from twintrack.parsing.fitting.keys import match_keys, numbered_keys, values_of
+from twintrack.parsing.fitting.misfit import Misfit, Path, spell, unfit
 from twintrack.parsing.fitting.shapes import ANY, Hint, Shape
 from twintrack.parsing.limits import Budget, too_deep
-from twintrack.parsing.repairs import KINDS, Repair, path_to
-from twintrack.parsing.values import Bare, Cut, CutObject, Number, Repeated, plain
-from twintrack.parsing.words import fold, keys
+from twintrack.parsing.repairs import KINDS, Repair
+from twintrack.parsing.values import Bare, Cut, CutObject, Number, plain
 
-# A path is a chain of (parent, step), spelled out only for the few that are reported.
-Path = tuple[Any, ...]
 Notes = list[tuple[str, Path]]
 
 _NO_HINTS: Mapping[str, Hint] = {}
@@ -27,16 +24,6 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "number": scalars.to_number,
     "boolean": scalars.to_boolean,
 }
-_ITEM_SEPARATOR = re.compile(r",(?!\d{3}\b)\s*|[，、;；]\s*|\n")
-_SPELLS_OBJECT = re.compile(r"\A\s*+[{<`]|</\w+>\s*+\Z")
-_SCHEMA_WORDS = {"type", "title", "description", "items", "enum", "default", "minimum", "maximum", "format"}
-
-
-class Misfit(Exception):
-    """Cheaper than `ParseError`, since most are met while trying alternatives and never shown."""
-
-    def __init__(self, code: str, path: Path, problem: str) -> None:
-        self.code, self.path, self.problem = code, path, problem
 
 
 class Fitter:
@@ -56,11 +43,11 @@ class Fitter:
         try:
             fitted = self._fit(value, shape, (), notes)
         except Misfit as misfit:
-            where = f"The value at {_spell(misfit.path)}" if misfit.path else "The reply"
+            where = f"The value at {spell(misfit.path)}" if misfit.path else "The reply"
             raise ParseError(f"{where} {misfit.problem}.", code=misfit.code) from None
         except RecursionError:
             raise too_deep() from None
-        return fitted, [Repair(kind, _spell(path)) for kind, path in notes[:100]]
+        return fitted, [Repair(kind, spell(path)) for kind, path in notes[:100]]
 
     def _fit(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
         kind = shape.kind
@@ -104,13 +91,13 @@ class Fitter:
             # Remembered, since nested unions would otherwise try each part once for every way to reach it.
             key = (id(value), id(shape))
             if key not in self._unions:
-                self._unions[key] = (value, self._cheapest(trials, path) or _unfit(path, "one of its types"))
+                self._unions[key] = (value, self._cheapest(trials, path) or unfit(path, "one of its types"))
             return _adopt(self._unions[key][1], notes)
-        return _adopt(self._cheapest(trials, path) or _unfit(path, "one of its types"), notes)
+        return _adopt(self._cheapest(trials, path) or unfit(path, "one of its types"), notes)
 
     def _scalar(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
         if isinstance(value, dict | list):
-            inner = _sole_content(value, path, shape.kind)
+            inner = packaging.sole_content(value, path, shape.kind)
             notes.append(("unwrapped", path))
             return self._fit(inner, shape, path, notes)
         if shape.kind == "enum":
@@ -122,7 +109,7 @@ class Fitter:
             return None
         convert = _CONVERSIONS.get(shape.kind)
         if convert is None or (converted := convert(value)) is None:
-            raise _unfit(path, f"of the type {shape.kind}", value)
+            raise unfit(path, f"of the type {shape.kind}", value)
         if not isinstance(value, Bare):
             notes.append(("converted", path))
         return converted
@@ -138,14 +125,18 @@ class Fitter:
 
     def _array_from_other(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
         self._budget.spend()
-        for kind, readings in (("double_encoded", self._lists_in), ("wrapped", _as_items), ("unwrapped", _held_lists)):
+        for kind, readings in (
+            ("double_encoded", self._lists_in),
+            ("wrapped", packaging.as_items),
+            ("unwrapped", packaging.held_lists),
+        ):
             outcome = self._cheapest(((items, shape) for items in readings(value, shape)), path)
             if isinstance(outcome, tuple):
                 notes.extend([] if isinstance(value, Bare) else [(kind, path)])
                 return _adopt(outcome, notes)
             if outcome and kind == "double_encoded" and value.lstrip().startswith("["):
                 raise outcome
-        raise _unfit(path, "a list", value)
+        raise unfit(path, "a list", value)
 
     def _lists_in(self, value: Any, shape: Shape) -> Iterator[list[Any]]:
         """The lists that a string spells out."""
@@ -154,11 +145,15 @@ class Fitter:
                 yield inner
                 return
             if isinstance(inner, dict) and (value.startswith("<") or (shape.rest or ANY).allows("object")):
-                yield from [*_records(inner), *_as_items(inner, shape), *_held_lists(inner, shape)]
+                yield from [
+                    *packaging.records(inner),
+                    *packaging.as_items(inner, shape),
+                    *packaging.held_lists(inner, shape),
+                ]
 
     def _object(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
-        problem = _unfit(path, "an object", value) if not isinstance(value, dict) else None
-        if problem is None and not _is_envelope(value, shape):
+        problem = unfit(path, "an object", value) if not isinstance(value, dict) else None
+        if problem is None and not packaging.is_envelope(value, shape):
             mark = len(notes)
             try:
                 return self._members(value, shape, path, notes)
@@ -175,7 +170,7 @@ class Fitter:
                 notes.extend([] if isinstance(value, Bare) else [(kind, path)])
                 return _adopt(outcome, notes)
             problem = outcome if outcome and (outcome.path != path or not isinstance(value, dict)) else problem
-        raise problem or _refused_envelope(value, path)
+        raise problem or packaging.refused_envelope(value, path)
 
     def _objects_in(self, value: Any, shape: Shape, path: Path) -> Iterator[tuple[str, list[Any]]]:
         """Other things that may be meant as the object, each with the kind of repair."""
@@ -187,7 +182,7 @@ class Fitter:
             if value and not isinstance(value, Cut) and all(item == value[0] for item in value):
                 yield "unwrapped", [value[0]] if isinstance(value[0], dict) else []
         elif isinstance(value, dict):
-            yield "unwrapped", _wrapped_objects(value, shape)
+            yield "unwrapped", packaging.wrapped_objects(value, shape)
 
     def _members(self, value: dict[str, Any], shape: Shape, path: Path, notes: Notes) -> dict[str, Any]:
         hints = _NO_HINTS if path else self._hints
@@ -197,7 +192,7 @@ class Fitter:
         for name, member in value.items():
             if field := shape.fields.get(name):
                 if (hint := hints.get(name)) and hint.read:
-                    member = hint.read(_filled_in(member, (path, name)))
+                    member = hint.read(packaging.filled_in(member, (path, name)))
                 if name in shape.required or not _is_droppable(member, field.shape, (path, name), notes):
                     fitted[name] = self._fit(member, field.shape, (path, name), notes)
             elif shape.rest is not None:
@@ -239,27 +234,11 @@ class Fitter:
                 raise Misfit("cut_off", path, "was cut off")
 
 
-def _spell(path: Path) -> str:
-    steps = []
-    while path:
-        path, step = path
-        steps.append(step)
-    spelled = "$"
-    for step in reversed(steps):
-        spelled = path_to(spelled, step)
-    return spelled
-
-
 def _adopt(outcome: tuple[Any, Notes] | Misfit, notes: Notes) -> Any:
     if isinstance(outcome, Misfit):
         raise outcome
     notes += outcome[1][:100]
     return outcome[0]
-
-
-def _unfit(path: Path, wanted: str, value: Any = None) -> Misfit:
-    shown = f", not {str(value)[:60]!r}" if isinstance(value, str | int | float) else ""
-    return Misfit("invalid_value", path, f"must be {wanted}{shown}")
 
 
 def _untyped(value: Any) -> Any:
@@ -279,29 +258,9 @@ def _choice(value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
             return choice
     spelled = scalars.to_choice(value, shape.choices)
     if len(spelled) != 1:
-        raise _unfit(path, f"one of {', '.join(map(str, shape.choices[:20]))}", value)
+        raise unfit(path, f"one of {', '.join(map(str, shape.choices[:20]))}", value)
     notes.append(("enum_spelling", path))
     return spelled[0]
-
-
-def _sole_content(value: dict[str, Any] | list[Any], path: Path, kind: str) -> Any:
-    """What `[x]` or `{"value": x}` holds."""
-    if isinstance(value, dict):
-        if "value" in value and value.keys() - {"value"} <= _SCHEMA_WORDS:
-            return value["value"]
-    elif len(value) == 1 or (isinstance(value, Repeated) and all(item == value[0] for item in value)):
-        return value[0]
-    raise _unfit(path, "a single value" if kind == "enum" else f"of the type {kind}")
-
-
-def _filled_in(member: Any, path: Path) -> Any:
-    """A hint reads anything at all, so it must not get a field's own schema, whose description is no value."""
-    if not isinstance(member, dict) or not (member.get("type") in ("string", "array") or "anyOf" in member):
-        return member
-    held = member.get("value", member.get("items"))
-    if held is None or isinstance(held, dict):
-        raise Misfit("echo", path, "repeats the schema instead of filling it in")
-    return held
 
 
 def _is_droppable(member: Any, shape: Shape, path: Path, notes: Notes) -> bool:
@@ -314,85 +273,3 @@ def _is_droppable(member: Any, shape: Shape, path: Path, notes: Notes) -> bool:
         notes.append(("dropped_key", path))
         return True
     return False
-
-
-def _as_items(value: Any, shape: Shape) -> Iterator[list[Any]]:
-    """A single value as a list: of itself, or of the items that it runs together."""
-    if not isinstance(value, str):
-        yield from [[value]] if value is not None and value != {} else []
-        return
-    parts = [part.strip() for part in _ITEM_SEPARATOR.split(value.strip()) if part.strip()]
-    is_sentence = value.rstrip().endswith((".", "。", "?", "？", "!", "！")) and "\n" not in value
-    if isinstance(value, Bare) and scalars.means_null(value):
-        yield []
-    elif len(parts) == 1 or (parts and is_sentence):
-        yield [value]
-    # In quotes, "Paris, France" may be one item or two.
-    elif parts and (isinstance(value, Bare) or not (shape.rest or ANY).allows("string")):
-        yield [Bare(part.strip("\"'“”`")) for part in (value.split("\n") if "\n" in value else parts) if part.strip()]
-
-
-def _held_lists(value: Any, shape: Shape) -> Iterator[list[Any]]:
-    """The list in `{"items": [...]}`, in repeated tags, or under the keys 1, 2, 3."""
-    if not isinstance(value, dict) or not value:
-        return
-    held = [member for key, member in value.items() if key != "type"]
-    if len(held) == 1 and isinstance(held[0], list):
-        yield held[0]
-    elif len(held) == 1 and isinstance(held[0], Bare):
-        yield held
-    elif all(key.isdigit() for key in value):
-        yield list(value.values())
-
-
-def _records(members: dict[str, Any]) -> Iterator[list[Any]]:
-    """Labelled lines that repeat in step, as one object for each round."""
-    if len(members) > 1 and all(isinstance(member, Repeated) for member in members.values()):
-        with suppress(ValueError):
-            yield [dict(zip(members, row, strict=True)) for row in zip(*members.values(), strict=True)]
-
-
-def _is_schema(value: dict[str, Any], shape: Shape) -> bool:
-    typed = value.get("type") == "object" or "required" in value or "$schema" in value
-    return typed and isinstance(value.get("properties"), dict) and "properties" not in shape.fields
-
-
-def _is_error(value: dict[str, Any], shape: Shape) -> bool:
-    reports = any(value[key] and fold(key) in keys("error") for key in value if key not in shape.fields)
-    codes = (
-        value[key] for key in ("status", "code", "status_code", "statusCode") if key in value.keys() - shape.fields
-    )
-    has_status = any(type(code) is int and code >= 400 for code in codes)
-    return shape.rest is None and (reports or has_status or value.get("object") == "error")
-
-
-def _is_envelope(value: dict[str, Any], shape: Shape) -> bool:
-    """Whether an object is a schema or an error report, whose "title" and "message" are not the answer's."""
-    if value.keys() <= shape.fields.keys():
-        return False
-    return _is_schema(value, shape) or (_is_error(value, shape) and len(value.keys() & shape.fields.keys()) < 2)
-
-
-def _refused_envelope(value: dict[str, Any], path: Path) -> Misfit:
-    if "properties" in value:
-        return Misfit("echo", path, "repeats the schema instead of filling it in")
-    return Misfit("error_text", path, "is an error report")
-
-
-def _wrapped_objects(value: dict[str, Any], shape: Shape) -> list[Any]:
-    """The members that may hold the object: `{"result": {...}}`, a tool call's arguments, a schema's properties."""
-    if _is_schema(value, shape):
-        return [value["properties"]]
-    if _is_error(value, shape):
-        return []
-    named = sum(fold(key) in shape.spellings for key in value if key not in ("name", "type"))
-    if named and len(value) > 1:
-        return []  # An object that lacks a field, and no wrapper.
-    held = [
-        member
-        for key, member in list(value.items())[:20]
-        if fold(key) not in keys("example")
-        and (isinstance(member, dict | list) or (isinstance(member, str) and _SPELLS_OBJECT.search(member)))
-    ]
-    # Under a key of another name, a list may be a list of anything.
-    return [member for member in held if not isinstance(member, list) or any(isinstance(i, dict) for i in member[:1])]

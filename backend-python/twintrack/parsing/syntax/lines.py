@@ -12,14 +12,17 @@ from twintrack.parsing.words import phrase
 IsKey = Callable[[str], bool]
 
 _ORDINAL = r"(?:\d{1,3}|[一二三四五六七八九十]{1,2})"
+_BULLET = r"[•·・‣⁃★☆✓✦✧\u2190-\u21ff\u25a0-\u25ff\u2794-\u27be]\ufe0f?"
 LIST_MARKER = re.compile(
-    rf"(?:[-*+–—](?=\s)|[•·・‣⁃\u2190-\u21ff\u25a0-\u25ff\u2605\u2606\u2713\u2726-\u2727\u2794-\u27be]\ufe0f?|\d\ufe0f?\u20e3|[①-⑳❶-❿]|[(（\[【]{_ORDINAL}[)）\]】]"
+    rf"(?:[-*+–—](?=\s)|{_BULLET}"
+    rf"|\d\ufe0f?\u20e3|[①-⑳❶-❿]|[(（\[【]{_ORDINAL}[)）\]】]"
     rf"|\*{{0,2}}{_ORDINAL}(?:[.．](?!\d{{1,3}}(?![\d年]))|[)）、।]|[:：](?!\d)| -(?= ))(?:\*\*(?=\s))?"
     rf"|[A-Ea-e][.)](?=\s))[ \t]*"
 )
 _DECORATION = r"[^\w\n\"'“「【\[<{(（]{0,8}"
 _LABEL = re.compile(
-    rf"{_DECORATION}[_\"'“]{{0,2}}(?P<key>\w[\w\u0900-\u0e7f '’/-]{{0,40}}?)(?: ?[(（][^()（）]{{1,20}}[)）])?[*_`\"'”]{{0,3}}"
+    rf"{_DECORATION}[_\"'“]{{0,2}}(?P<key>\w[\w\u0900-\u0e7f '’/-]{{0,40}}?)"
+    rf"(?: ?[(（][^()（）]{{1,20}}[)）])?[*_`\"'”]{{0,3}}"
     r"[ \t\xa0]?(?P<colon>:(?!//)|：|=(?!=)| [-–—](?= ))(?:(?:\*\*|__)(?=\s|$|[^*]*$))?[ \t]*"
 )
 _HEADING = re.compile(r"(?:#{1,6} +\W{0,4}|\*\*|[【\[])(?P<key>\w[\w ]{0,40}?)(?:\*\*\s*$|[】\]][:：]?[ \t]*|\s*$)")
@@ -77,7 +80,10 @@ def labelled_lines(text: str, is_key: IsKey, cut_off: bool, budget: Budget) -> d
         if is_key(label.key):
             row = _end_of_value(lines, labels, first, is_key)
         value = f"{label.value}\n{dedent(chr(10).join(lines[first + 1 : row]))}".strip("\r\n")
-        _add(members, label.key, value, is_key, cut=cut_off and row == len(lines))
+        may_go_on = row == len(lines) or (
+            row == len(lines) - 1 and not lines[-1].strip(" -*0123456789.") and row > first + 1
+        )
+        _add(members, label.key, value, is_key, cut=cut_off and may_go_on)
     return CutObject(members) if cut_off and members else members
 
 

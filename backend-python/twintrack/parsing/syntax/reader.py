@@ -13,7 +13,7 @@ from twintrack.parsing.limits import MAX_DEPTH, Budget, too_deep
 from twintrack.parsing.repairs import Repair, path_to
 from twintrack.parsing.syntax import escapes
 from twintrack.parsing.syntax.strict import NOT_JSON, read_strict_start
-from twintrack.parsing.syntax.strings import Place, Unreadable, find_end
+from twintrack.parsing.syntax.strings import Place, StringEnd, Unreadable, find_end
 from twintrack.parsing.syntax.tokens import BARE_KEY, COLON, COMMA, NAME, NUMBER, QUOTE, QUOTED_KEY, SPACE
 from twintrack.parsing.values import Bare, Call, Cut, CutList, CutObject, CutText, Number
 
@@ -255,9 +255,10 @@ class _Reader:
 
     def _string_from(self, opening: re.Match[str], place: Place) -> str:
         start, quote = opening.end(), opening["quote"]
+        ending: StringEnd | None
         if quote in ('"""', "'''", "`"):
             end = self._text.find(quote, start)
-            ending = (end, end + len(quote), None) if end >= 0 else None
+            ending = StringEnd(end, end + len(quote)) if end >= 0 else None
         else:
             ending = find_end(self._text, start, place, self._cut_off, self._budget)
         if ending is None:

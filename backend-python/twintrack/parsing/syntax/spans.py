@@ -20,10 +20,11 @@ _TUPLE = rf"^\(\s*+{QUOTE}"
 _CALL = rf"{NAME}\(\s*+(?:{NAME}\s*+=|\{{)"
 _ASSIGNMENT = rf"(?<![<-]){ASSIGNED_KEY}[ \t]*+{_VALUE}"
 _BRACELESS = rf"^[ \t]*+{QUOTED_KEY}[ \t]*+:[ \t]*+{_VALUE}"
+_BEFORE_NAME = r"(?<![\w.])(?=(?:const |let |var )?[\w.]{1,120}+(?:[(:]|[ \t]*+[=＝]))"
 # Each branch first makes a cheap test, which most places in a text fail.
 _START = re.compile(
     rf"(?=[{{｛\[［])(?:(?P<escaped>{_ESCAPED})|{_OBJECT}|{_LIST})"
-    rf"|\b(?=(?:const |let |var )?[\w.]{{1,120}}+(?:[(:]|[ \t]*+[=＝]))(?<!\.)(?:{_CALL}|(?P<assignments>{_ASSIGNMENT}))"
+    rf"|{_BEFORE_NAME}(?:{_CALL}|(?P<assignments>{_ASSIGNMENT}))"
     rf"|(?P<braceless>{_BRACELESS})|{_TUPLE}",
     re.MULTILINE,
 )
@@ -35,7 +36,7 @@ _SPAN_COST = 10
 
 def find_spans(text: str, *, cut_off: bool, budget: Budget) -> Iterator[Span]:
     """Each outermost value in brackets, call and run of assignments, in order."""
-    budget.spend(sum(map(text.count, "{[(")) // 4)
+    budget.spend(sum(map(text.count, "{[(=")) // 3)
     position = 0
     while start := _START.search(text, position):
         budget.spend(_SPAN_COST)

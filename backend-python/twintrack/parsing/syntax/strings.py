@@ -87,9 +87,11 @@ def find_end(text: str, start: int, place: Place, cut_off: bool, budget: Budget)
     doubtful: StringEnd | None = None
     for position in _quotes(text, start, follows):
         sequel = follows.match(text, position + 1)
+        if cut_off and position == len(text) - 1 and (inside.quotes or _may_go_on(text)):
+            return None
         if not inside.quotes:
             if sequel:
-                return None if cut_off and _may_open(text, position) else StringEnd(position, _resume(sequel))
+                return StringEnd(position, _resume(sequel))
             if early := _end_before(text, start, position, follows):
                 return early
         budget.spend(2)
@@ -125,9 +127,9 @@ def _resume(sequel: re.Match[str]) -> int:
     return sequel.end() if sequel[0].lstrip().startswith(("(", "（")) else sequel.start()
 
 
-def _may_open(text: str, position: int) -> bool:
-    """Whether the last quote of a cut-off reply could as well begin a quotation."""
-    return position == len(text) - 1 and text[position - 1] in " ([{=:：，"
+def _may_go_on(text: str) -> bool:
+    """Whether the quote that ends a cut-off reply could as well begin a quotation, or be an apostrophe."""
+    return text[-2] in " ([{=:：，" or (text[-1] in "'’" and text[-2].isascii() and text[-2].isalpha())
 
 
 def _end_before(text: str, start: int, limit: int, follows: re.Pattern[str]) -> StringEnd | None:
