@@ -1,0 +1,46 @@
+"""Run the benchmarks, and say whether each target held."""
+
+import argparse
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+from benchmarks.harness import page
+from benchmarks.harness.report import Report, run_part
+
+PARTS = ("accuracy", "parse_cpu", "call_cpu", "model_calls", "service", "startup", "limits", "load")
+
+
+def main() -> None:
+    arguments = _arguments()
+    print(page.setup(), flush=True)
+    targets = []
+    for name in arguments.names or PARTS:
+        report = _in_fresh_process(name)
+        print(f"\n## {name}\n\n{report.markdown()}", flush=True)
+        targets += report.targets
+        if arguments.write:
+            page.write(name, report)
+    missed = [target for target in targets if not target.held]
+    print(f"\n{len(targets) - len(missed)} of {len(targets)} targets held.")
+    for target in missed:
+        print(f"Missed: {target.claim} ({target.measured})")
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--write", action="store_true", help="rewrite the figures and the chart in docs/")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(PARTS):
+        parser.error(f"there is no part named {min(unknown)}; choose from {', '.join(PARTS)}")
+    return arguments
+
+
+def _in_fresh_process(name: str) -> Report:
+    """One part's imports would slow the garbage collector of the next."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(run_part, name).result()
+
+
+if __name__ == "__main__":
+    main()
