@@ -33,7 +33,8 @@ def _model_of(serialized: str) -> type[BaseModel]:
 
 
 def _named(schema: Schema) -> dict[str, Schema]:
-    return {**schema.get("$defs", {}), _ROOT: schema}
+    defined = schema.get("$defs", {})
+    return {**defined, _ROOT: defined[_referred(schema)] if "$ref" in schema else schema}
 
 
 def _referred(schema: Schema) -> str:
@@ -139,13 +140,13 @@ class BamlSource:
     def _class(self, schema: Schema, name: str) -> str:
         lines = []
         for index, (key, member) in enumerate(schema["properties"].items()):
-            field = key if key.isascii() else f"field_{key.encode().hex()}"  # BAML's names are ASCII.
+            field = f"field_{key.encode().hex()}"  # A key may be a keyword of BAML's, or not ASCII.
             self._keys[field] = key
             declared = self._type(member, f"{name}Field{index}")
             if key in schema.get("required", ()):
                 self._required.add(field)
             else:
                 declared += " | null"
-            lines.append(f"{field} {declared}" + ("" if field == key else f' @alias("{key}")'))
+            lines.append(f'{field} {declared} @alias("{key}")')
         self._declarations.append("\n".join([f"class {name} {{", *lines, "}"]))
         return name
