@@ -3,7 +3,7 @@ FROM python:3.11-slim AS build
 ARG EXTRAS=postgres
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/twintrack && /opt/twintrack/bin/pip install --no-cache-dir ".[${EXTRAS}]"
+RUN python -m venv /opt/twintrack && /opt/twintrack/bin/pip install --no-cache-dir -c requirements.txt ".[${EXTRAS}]"
 
 FROM python:3.11-slim
 RUN useradd --create-home --uid 10001 twintrack

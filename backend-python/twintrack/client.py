@@ -7,13 +7,12 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any
 
-from agno.models.base import Model
-
 from twintrack import tasks
 from twintrack.agent.loop import run_loop, run_single_tool
 from twintrack.agent.prompts import Protocol
 from twintrack.agent.steps import AgentRun, Step
 from twintrack.agent.tool import Tool
+from twintrack.chat.agno_chat import AgnoModel
 from twintrack.events import DoneEvent, Event
 from twintrack.generation.reply import Emit
 from twintrack.generation.streams import events_of
@@ -44,9 +43,9 @@ class Client:
         *,
         provider: str | None = None,
         base_url: str | None = None,
-        model: str | Model | None = None,
+        model: str | AgnoModel | None = None,
         api_key: str | None = None,
-        backup_models: str | Sequence[str | Model] | None = None,
+        backup_models: str | Sequence[str | AgnoModel] | None = None,
         deadline: float | None = None,
         gguf: str | Path | None = None,
         cache_dir: str | Path | None = None,

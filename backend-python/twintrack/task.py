@@ -39,8 +39,6 @@ class Task(Generic[T]):
     fallback: Callable[[], T] | None = None
     temperature: float | None = None
     max_tokens: int | None = None
-    # False asks for plain text, and leaves the schema to track two.
-    send_schema: bool = True
     # True leaves the model's reasoning on. Otherwise it is turned off, where the provider has a switch.
     think: bool = False
 

@@ -4,7 +4,6 @@ from tests.support import cases
 
 # Replies that hold a value which the parser does not dare to take. It must say so, and never give another.
 KNOWN_MISSES = {
-    "related_questions-malformed-json-r201",  # One list or a list of lists?
     "daily_tip-clean-tricky-r303",  # A tip that begins with a refusal's very words.
 }
 

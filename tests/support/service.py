@@ -46,14 +46,14 @@ def serve(port=None, command=COMMAND, **settings):
         )
         try:
             served = Served(f"http://127.0.0.1:{port}", port, process, Path(log.name))
-            _await_health(served)
+            await_answer(served, "/api/health")
             yield served
         finally:
             process.kill()
             process.wait()
 
 
-def _await_health(served):
+def await_answer(served, path):
     for _ in range(1200):
         assert served.process.poll() is None, served.log.read_text()
         try:
@@ -61,7 +61,7 @@ def _await_health(served):
         except OSError:
             time.sleep(0.1)
         else:
-            httpx2.get(f"{served.url}/api/health", trust_env=False, timeout=30).raise_for_status()
+            httpx2.get(f"{served.url}{path}", trust_env=False, timeout=30).raise_for_status()
             return
     raise AssertionError(f"The service did not start:\n{served.log.read_text()}")
 

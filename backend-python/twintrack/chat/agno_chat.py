@@ -23,6 +23,8 @@ from twintrack.chat.per_loop import PerLoop
 from twintrack.parsing.fitting.schemas import compiled
 from twintrack.result import Usage
 
+AgnoModel = Model
+
 # Agno logs providers' errors to standard output, with any key that they echo. Here they are raised instead.
 quiet = ContextVar("quiet", default=False)
 logging.getLogger("agno").addFilter(lambda record: not quiet.get())

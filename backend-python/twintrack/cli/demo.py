@@ -19,8 +19,9 @@ def demo(message: Annotated[str, typer.Argument(help="A message of your own.")] 
     """Watch a model do every task for one message."""
     import asyncio
 
-    from twintrack import Client, tasks
+    from twintrack import tasks
     from twintrack.cli.samples import SPACES
+    from twintrack.client import Client
 
     steps: dict[str, Task[Any]] = {
         "Title, space and agent": tasks.title_space_agent(message, SPACES),

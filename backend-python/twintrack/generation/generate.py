@@ -84,7 +84,7 @@ class _Generation:
             )
         request = ChatRequest(
             messages=task.messages,
-            output_schema=task.schema if task.send_schema else None,
+            output_schema=task.schema,
             temperature=task.temperature,
             max_tokens=task.max_tokens,
             sampling=task.sampling,

@@ -10,6 +10,7 @@ from twintrack.parsing.words import fold, keys, phrase
 _OPENING = 400
 _SENTENCE_START = re.compile(r"(?:\A|[.!?。！？\n])[\s*_>#\"“¡]*")
 _CLAUSE_END = re.compile(r"\s*(?:[,，、.。!！:：،—–-]|\Z)| (?:but|i|that|je|aber|ich|ma|pero|mas|я|nhưng|tôi)\b", re.I)
+_FIRST_SENTENCE = re.compile(r"[^\n\"“「:：?？]{1,200}?(?:[.!।](?!\S)|[。！])")
 _ERROR_PAGE = re.compile(r"\s*(?:<!doctype html|<html|<head>|data: ?\{)", re.IGNORECASE)
 _STATUS_CODE = re.compile(r"\W*(?:HTTP(?:/[\d.]+)? )?(?:[45]\d\d\b\W*)?")
 _HTML_ELEMENT = re.compile(r"</?(?:[abipu]|br|hr|div|span|img|html|body|script|style|table|think|h\d)\b", re.I)
@@ -28,6 +29,12 @@ def is_refusal(text: str) -> bool:
         if phrase("refusal").match(opening, sentence.end()):
             return True
     return False
+
+
+def speaks_of_inability(text: str) -> bool:
+    """Whether a plain reply opens with a whole sentence on what its writer cannot do, in whatever words."""
+    sentence = _FIRST_SENTENCE.match(text)
+    return bool(sentence and phrase("first_person").search(sentence[0]) and phrase("inability").search(sentence[0]))
 
 
 def is_prompt_echo(text: str) -> bool:

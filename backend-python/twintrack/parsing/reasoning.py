@@ -120,6 +120,8 @@ class _Separation:
 
     def _obey(self, marker: re.Match[str]) -> None:
         kind = marker.lastgroup
+        if kind in ("box", "box_end") and self._boxes_fields:
+            kind = "control"
         if kind == "opener":
             self._skip_block(marker[0])
         elif kind == "closer" and not self._text[self._position : self._position + 200].strip() and self._thoughts:
@@ -132,6 +134,11 @@ class _Separation:
         repair = Repair("reasoning" if kind in ("opener", "closer") else "control_token")
         if repair not in self._result.repairs:
             self._result.repairs.append(repair)
+
+    @cached_property
+    def _boxes_fields(self) -> bool:
+        """Whether each field has a box of its own, so that no one box is the answer."""
+        return any(self._text.count(opener, self._strings_from) > 1 for opener, _ in markers("answer_boxes"))
 
     def _answer_follows(self) -> bool:
         return self._text.startswith("<|start|>assistant", self._position)

@@ -174,6 +174,8 @@ class _Recovery:
     def _from_prose(self, text: str) -> Reading | None:
         if floor.is_prompt_echo(text):
             raise ParseError("The reply repeats the instructions instead of following them.", code="echo")
+        if floor.speaks_of_inability(text):
+            raise floor.refusal()
         read = self._target.from_text or self._sole_scalar
         data = read(text.strip()) if text.strip() and len(text) < _LONGEST_PLAIN_ANSWER else None
         return None if data is None else self._best([Candidate(data, [Repair("plain_text")])], quiet=True)

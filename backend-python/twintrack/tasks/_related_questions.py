@@ -3,6 +3,7 @@
 from twintrack.errors import InputError, ParseError
 from twintrack.messages import Chat
 from twintrack.parsing.cleanup.questions import (
+    are_questions,
     clean_questions,
     distinct,
     is_question,
@@ -39,11 +40,21 @@ def related_questions(chat: Chat, *, count: int = 3, language: str | None = None
         schema=RelatedQuestionsResponse,
         messages=conversation.prompt(f"{_INSTRUCTIONS} Give exactly {count}.\n\n{form}"),
         from_text=questions_from_prose,
-        normalize=lambda response: RelatedQuestionsResponse(questions=usable_questions(response.questions)[:count]),
+        normalize=lambda response: RelatedQuestionsResponse(
+            questions=_new(usable_questions(response.questions), conversation)[:count]
+        ),
         fallback=lambda: RelatedQuestionsResponse(questions=[]),
-        hints={"questions": Hint(keys("questions"), read=read_questions)},
+        hints={"questions": Hint(keys("questions"), read=read_questions, recognize=are_questions)},
         inputs=Inputs(conversation=conversation, count=count),
     )
+
+
+def _new(questions: list[str], conversation: Conversation) -> list[str]:
+    """Without the one that the user has just asked."""
+    asked = conversation.latest[:1000]
+    if new := [question for question in questions if len(distinct([asked, question])) > 1]:
+        return new
+    raise ParseError("The reply only repeats the user's own question.", code="echo")
 
 
 def usable_questions(given: list[str]) -> list[str]:

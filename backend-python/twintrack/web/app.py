@@ -50,6 +50,13 @@ async def playground() -> Response:
     return FileResponse(_STATIC / "index.html", headers=_PAGE_HEADERS)
 
 
+class _PageFiles(StaticFiles):
+    def file_response(self, *args: Any, **kwargs: Any) -> Response:
+        response = super().file_response(*args, **kwargs)
+        response.headers.update(_PAGE_HEADERS)
+        return response
+
+
 def create_app(**settings: Any) -> FastAPI:
     """The service, to run or to mount. Each keyword overrides the `TWINTRACK_` setting of its name."""
     return app_for(Service(**settings))
@@ -60,7 +67,7 @@ def app_for(service: Service) -> FastAPI:
     app.state.service = service
     for router in (task_routes.router, openai_routes.router, space_routes.router, _router):
         app.include_router(router)
-    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.mount("/static", _PageFiles(directory=_STATIC))
     for error in (RequestValidationError, HTTPException):
         app.add_exception_handler(error, _handle)
     app.add_middleware(Guard, settings=service.settings)

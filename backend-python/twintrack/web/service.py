@@ -55,7 +55,10 @@ class Service:
                 yield
         finally:
             loading.cancel()
-            await self._database.close()
+            await self.close()
+
+    async def close(self) -> None:
+        await self._database.close()
 
     async def _load_model(self) -> None:
         try:

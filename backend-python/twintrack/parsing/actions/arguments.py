@@ -12,7 +12,6 @@ from twintrack.parsing.fitting.schemas import Schema
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.syntax.candidates import inside
 from twintrack.parsing.syntax.reader import ASSIGNED_KEY, read
-from twintrack.parsing.syntax.spans import read_exactly
 from twintrack.parsing.syntax.strict import read_strict
 from twintrack.parsing.syntax.strings import Unreadable
 from twintrack.parsing.values import Bare, Call, Cut
@@ -68,7 +67,7 @@ class Arguments:
 
     def _literal(self, source: str, may_be_cut: bool, is_bare: bool) -> Any:
         try:
-            span = read_exactly(source, 0, cut_off=may_be_cut, budget=self._budget)
+            span = read(source, 0, cut_off=may_be_cut, budget=self._budget)
         except Unreadable:
             if is_bare:
                 raise _unreadable() from None

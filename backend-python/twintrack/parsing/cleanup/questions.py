@@ -21,6 +21,7 @@ _NUMBERED_LABEL = re.compile(
 )
 _TAGGED = re.compile(r"<(\w{1,20})(?: [^<>]{0,60})?>((?:(?!</?\w{1,20}[ >]).){1,400}+)</\1>")
 _SEPARATOR = re.compile(r"(?:[,，；]|(?<![\u0370-\u03ff]);)\Z")  # In Greek, ";" is the question mark.
+_COUNTED_LABEL = re.compile(r"([^\d:：?？]{1,30})(\d{1,2})\s?[:：]\s*(?=.)")
 _MOST_ITEMS = 50
 _LONGEST = 300
 
@@ -28,7 +29,16 @@ _LONGEST = 300
 def clean_questions(items: list[str]) -> list[str]:
     """One item alone among several has no number: its "一、二线城市" or "1. FC Köln" is text."""
     numbered = len(items) == 1 or sum(after_marker(item.lstrip('*"“')) is not None for item in items) > 1
-    return [_clean(item, numbered) for item in items]
+    return _without_counted_label([_clean(item, numbered) for item in items])
+
+
+def _without_counted_label(questions: list[str]) -> list[str]:
+    """Without "Next message 1:", "Next message 2:": the same words, counted from 1, are a label in any language."""
+    labels = [_COUNTED_LABEL.match(question) for question in questions]
+    counts = [label and (label[1], int(label[2])) for label in labels]
+    if len(labels) < 2 or not labels[0] or counts != [(labels[0][1], number + 1) for number in range(len(labels))]:
+        return questions
+    return [_clean(question[label.end() :]) for question, label in zip(questions, labels, strict=True) if label]
 
 
 def _clean(text: str, numbered: bool = True) -> str:
@@ -61,6 +71,14 @@ def distinct(questions: Iterable[str]) -> list[str]:
 
 def is_question(text: str) -> bool:
     return text.endswith(_MARKS) or bool(phrase("asking").search(text))
+
+
+def are_questions(value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(isinstance(item, str) and item.endswith(_MARKS) for item in value[:3])
+    )
 
 
 def read_questions(value: Any) -> list[str]:

@@ -46,7 +46,7 @@ def without_lead_in(line: str, *subjects: str) -> str:
     colon = _COLON.search(line, 0, 200)
     if colon:
         lead, rest_of_line = line[: colon.start()], line[colon.end() :].strip()
-        if not rest_of_line or announces(lead, *subjects) or (len(lead) < 25 and phrase("announcement").match(lead)):
+        if not rest_of_line or announces(lead, *subjects) or (len(lead) < 50 and phrase("announcement").match(lead)):
             return rest_of_line
     first, *rest = sentences(line) or [""]
     if announces(first, *subjects) and len(first) < 100 and not re.search(r"[\"“「《«]", first):
@@ -62,8 +62,17 @@ def is_remark(line: str) -> bool:
     """Whether a line comments on the answer: it is in parentheses, labelled as a note, or a sign-off."""
     line = bare(line)
     label = _COLON.search(line, 0, 30)
-    labelled = label and fold(line[: label.start()]) in keys("remark")
+    labelled = label and (fold(line[: label.start()]) in keys("remark") or _names_remark(line[: label.start()]))
     return bool(labelled or (line[:1] in ("(", "（") and line[-1:] in (")", "）")) or is_sign_off(line))
+
+
+def _names_remark(label: str) -> bool:
+    """As in "Why this works", "命名理由"."""
+    return any(
+        found.start() == 0 or found.end() == len(label)
+        for found in key_word("remark").finditer(label)
+        if len(found[0]) > 1
+    )
 
 
 def is_musing(text: str) -> bool:

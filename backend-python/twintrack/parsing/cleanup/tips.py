@@ -52,9 +52,14 @@ def _without_label(text: str) -> str:
 
 def _without_sign_off(tip: str) -> str:
     parts = talk.sentences(tip)
-    while len(parts) > 1 and (talk.is_sign_off(parts[-1]) or not talk.bare(parts[-1])):
+    while len(parts) > 1 and (talk.is_sign_off(parts[-1]) or _offers_more(parts[-1]) or not talk.bare(parts[-1])):
         parts.pop()
     return without_edge_emojis("".join(parts).strip())[0]
+
+
+def _offers_more(sentence: str) -> bool:
+    question = talk.bare(sentence)
+    return question.endswith(("?", "？")) and len(question) < 40 and bool(phrase("offer").search(question))
 
 
 def tip_from_prose(text: str) -> dict[str, Any] | None:
@@ -63,5 +68,5 @@ def tip_from_prose(text: str) -> dict[str, Any] | None:
         return None
     tip = clean_tip(text)
     # A question back to the user is no tip.
-    says_nothing = not tip or talk.is_sign_off(tip) or tip.endswith(("?", "？"))
+    says_nothing = not tip or talk.is_sign_off(tip) or (tip.endswith(("?", "？")) and not re.search("[:：]", tip))
     return None if says_nothing or len(tip) > _LONGEST else {"tip": text}

@@ -92,7 +92,8 @@ def _title_in(line: str) -> str:
     quoted = _QUOTED.search(line)
     if quoted and _introduces(line[: quoted.start()], line[quoted.end() :]):
         return quoted[0] + (first_emoji(line[quoted.end() :]) or "")
-    line = markup.without_markdown(after_marker(line) or line)
+    # A list starts at 1, so the "3." of "3. Oktober" is a word.
+    line = markup.without_markdown(line if re.match(r"[2-9]|\d\d", line) else after_marker(line) or line)
     rest = talk.without_lead_in(line, "title")
     # "Hello, World in Rust" and "OK, Computer" begin with a greeting and are titles.
     if rest and rest == talk.without_greeting(line) and not re.search(r"[!！.。]", line[: -len(rest)]):

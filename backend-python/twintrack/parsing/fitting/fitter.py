@@ -50,6 +50,8 @@ class Fitter:
         return fitted, [Repair(kind, spell(path)) for kind, path in notes[:100]]
 
     def _fit(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
+        if shape.when_not_null and value is not None and not isinstance(value, str):
+            shape = shape.when_not_null  # The commonest union, without the cost of trying both sides.
         kind = shape.kind
         if (kind, type(value)) in _ALREADY_FITS:
             return value

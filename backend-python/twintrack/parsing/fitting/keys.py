@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import Any
 
 from twintrack.parsing.fitting.shapes import Hint, Shape
@@ -17,12 +18,17 @@ def match_keys(members: Mapping[str, Any], shape: Shape, hints: Mapping[str, Hin
     spare = {key: fold(key).strip("*`") for key in list(members)[:_MOST_KEYS_GUESSED] if key not in shape.fields}
     missing = [name for name in shape.fields if name not in members]
     matched: dict[str, tuple[str, str]] = {}
-    for rule, kind in _RULES:
-        for name in missing:
-            if spare and name not in matched and (key := next(rule(name, spare, shape, hints.get(name)), None)):
+    # In {"question": "...", "related_questions": [...]}, the list is the one meant for a list.
+    lists = [name for name in missing if name in hints and shape.fields[name].shape.kind == "array"]
+    listed = {key: folded for key, folded in spare.items() if isinstance(members[key], list)}
+    for names, offered in ((lists, listed), (missing, spare)):
+        for (rule, kind), name in product(_RULES, names if offered else ()):
+            if offered and name not in matched and (key := next(rule(name, offered, shape, hints.get(name)), None)):
                 matched[name] = (key, kind)
+                listed.pop(key, None)
                 del spare[key]
-    if hints and (matched or len(missing) < len(shape.fields)):  # With one field known, this is the answer's object.
+    # With one field known this is the answer's object, and a list's items speak for themselves.
+    if hints and (matched or len(missing) < len(shape.fields) or len(lists) == len(shape.fields)):
         matched |= _recognized(members, spare, [name for name in missing if name not in matched], hints)
     return matched
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 from urllib.parse import unquote
 
@@ -27,6 +28,7 @@ class Shape:
     kind: str = "any"  # A JSON type, "any", "enum" or "union".
     choices: list[Any] = field(default_factory=list)
     options: list["Shape"] = field(default_factory=list)
+    when_not_null: "Shape | None" = None  # The X of a union that is X or null.
     leading: list["Shape"] = field(default_factory=list)  # A tuple's items.
     rest: "Shape | None" = None  # Further items or members. None: further members are dropped.
     fields: dict[str, "Field"] = field(default_factory=dict)
@@ -64,6 +66,7 @@ class ShapeCompiler:
     def __init__(self, root: Mapping[str, Any]) -> None:
         self._root = root
         self._shapes: dict[int, tuple[Any, Shape]] = {}
+        self._flat: dict[int, tuple[Any, dict[str, Any]]] = {}
         self.names: set[str] = set()  # Every field's folded names, at any depth.
 
     def compile(self, schema: Any) -> Shape:
@@ -74,17 +77,22 @@ class ShapeCompiler:
             shape = Shape()
             self._shapes[id(schema)] = (schema, shape)
             self._fill(shape, self._flatten(schema))
+            if len(shape.options) == 2 and shape.options[1].kind == "null":
+                shape.when_not_null = shape.options[0]
         return self._shapes[id(schema)][1]
 
     def _flatten(self, schema: Any) -> dict[str, Any]:
         """One schema for a `$ref`, an `allOf` and the keywords beside them."""
         if not isinstance(schema, Mapping):
             return {}
-        parts = [self._resolve(schema["$ref"])] if "$ref" in schema else []
-        merged: dict[str, Any] = {}
-        for part in [*parts, *schema.get("allOf", [])]:
-            merged = _merge(merged, self._flatten(part))
-        return _merge(merged, {key: value for key, value in schema.items() if key not in ("$ref", "allOf")})
+        if id(schema) not in self._flat:
+            parts = [self._resolve(schema["$ref"])] if "$ref" in schema else []
+            own = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
+            self._flat[id(schema)] = (
+                schema,
+                reduce(_merge, [*map(self._flatten, [*parts, *schema.get("allOf", [])]), own]),
+            )
+        return self._flat[id(schema)][1]
 
     def _resolve(self, reference: str) -> Any:
         if reference != "#" and not reference.startswith("#/"):
@@ -143,5 +151,5 @@ def _merge(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
     if "properties" in first and "properties" in second:
         merged["properties"] = _properties(first) | _properties(second)
     if "required" in first and "required" in second:
-        merged["required"] = [*first["required"], *second["required"]]
+        merged["required"] = sorted({*first["required"], *second["required"]})
     return merged

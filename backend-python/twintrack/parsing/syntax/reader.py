@@ -31,7 +31,7 @@ ASSIGNED_KEY = rf"(?:(?:const|let|var) )?(?:\w{{1,40}}+\.)?(?P<bare>[^\W\d]\w{{0
 _KEYS: dict[Place, re.Pattern[str]] = {
     "object": _ANY_KEY,
     "call": _ANY_KEY,
-    "list": re.compile(_QUOTED_KEY),
+    "list": re.compile(rf"(?!\"[^\"]{{0,200}}[“”’」]){_QUOTED_KEY}"),
     "assignment": re.compile(f"{_QUOTED_KEY}|{ASSIGNED_KEY}"),
 }
 _MORE_MEMBERS = re.compile(rf"[\s}}]{{0,400}}+,\s*+{QUOTED_KEY}\s*+:")
@@ -57,6 +57,7 @@ _BARE_VALUES: dict[Place, re.Pattern[str]] = {
     "assignment": re.compile(rf"(?:(?![,;]?[ \t]++{NAME}[ \t]*+=)[^\r\n]){{1,2000}}+"),
 }
 _DECIMALS = re.compile(r",\d")
+_LIST_OF_ONE = re.compile(r'\[\s*+"((?:[^"\\]|\\.){0,2000}+)"\s*+\]')
 _ELLIPSIS = re.compile(r"\.\.\.|…+")
 _INTERRUPTION = re.compile(r"```|</[\w:]++>|<\|")
 _UNFINISHED_KEY = re.compile(rf"(?:{QUOTE}[^\"'\n]{{0,200}}+{QUOTE}?|\w{{1,80}}+)\s*+\Z")
@@ -189,13 +190,22 @@ class _Reader:
             self._position = len(self._text)
             self._close_all(cut=True)
         elif container.place == "object" and container.members:
-            raise Unreadable(self._position)
+            self._read_stray_item(container)
         elif container.place == "list" and (run := _PLAIN_ITEMS.match(self._text, self._position)):
             items = run[0].rstrip(", \n")
             container.items += json.loads(f"[{items}]", parse_float=Number)
             self._position += len(items)
         else:
             self._read_value(container)
+
+    def _read_stray_item(self, container: _Container) -> None:
+        """In `"key": ["a"], ["b"]`, the list was closed after each of its items. Nothing else may lack a key."""
+        last, stray = next(reversed(container.members.values())), _LIST_OF_ONE.match(self._text, self._position)
+        if not stray or type(last) is not list or not all(isinstance(item, str) for item in last[-1:]):
+            raise Unreadable(self._position)
+        self._note("extra_bracket")
+        last.append(escapes.decode(stray[1]))
+        self._position = stray.end()
 
     def _read_value(self, container: _Container) -> None:
         text, position = self._text, self._position
@@ -213,20 +223,21 @@ class _Reader:
             self._read_unquoted(container)
 
     def _read_valid(self, container: _Container) -> bool:
-        """Most parts of a broken document are whole, and the standard library reads those many times faster."""
-        if not _LOOKS_VALID.match(self._text, self._position):
+        """A value that is valid JSON is read as that, and by the standard library, which is many times faster."""
+        text, start = self._text, self._position
+        if not _LOOKS_VALID.match(text, start):
             return False
-        ahead = self._text[self._position : self._position + _LONGEST_SHORTCUT]
-        value, length = read_strict_start(ahead)
-        written, end = ahead[:length], self._position + length
-        if value is NOT_JSON or "\\" in written or _RUNS_ON.match(self._text, end):
+        # Any number of nested values may fail here, so each is given only a short way to go.
+        ahead = text[start : start + _LONGEST_SHORTCUT] if self._open else text[start:]
+        self._budget.spend(len(ahead) // 10_000)
+        value, length = read_strict_start(ahead, levels=MAX_DEPTH - len(self._open))
+        if value is NOT_JSON or _RUNS_ON.match(text, start + length):
             return False
-        if not self._open and _MORE_MEMBERS.match(self._text, end):
-            return False
-        if len(self._open) + written.count("[") + written.count("{") > MAX_DEPTH:
+        # Within broken JSON, a backslash may belong to a path or to LaTeX.
+        if "\\" in ahead[:length] if self._open else _MORE_MEMBERS.match(text, start + length):
             return False
         container.add(value)
-        self._position = end
+        self._position += length
         return True
 
     def _enter(self, container: _Container, position: int) -> None:
@@ -261,7 +272,8 @@ class _Reader:
             ending = StringEnd(end, end + len(quote)) if end >= 0 else None
         else:
             ending = find_end(self._text, start, place, self._cut_off, self._budget)
-        if ending is None:
+        # Who has left one quote unescaped may have done so with the last.
+        if ending is None or (self._cut_off and "inner_quote" in self._reports and ending.resume == len(self._text)):
             return CutText(escapes.decode(self._text[start:]))
         end, self._position, repair = ending
         written = self._text[start:end]

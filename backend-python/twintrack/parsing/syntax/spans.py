@@ -58,18 +58,9 @@ def _read_at(start: re.Match[str], cut_off: bool, budget: Budget) -> Span:
         return _read_escaped(text, position, budget)
     if start["assignments"] and _IN_TAG.search(text, max(0, position - 200), position):
         raise Unreadable(position)
-    if start["assignments"] or start["braceless"]:
-        return read(text, position, cut_off=cut_off, budget=budget, assignments=True)
-    return read_exactly(text, position, cut_off=cut_off, budget=budget)
-
-
-def read_exactly(text: str, position: int, *, cut_off: bool, budget: Budget) -> Span:
-    """Valid JSON is decoded as JSON, even where a string in it looks like a path or like LaTeX."""
-    span = read(text, position, cut_off=cut_off, budget=budget)
-    written = text[span.start : span.end]
-    if "\\" in written and (value := read_strict(written)) is not NOT_JSON:
-        return Span(value, span.start, span.end, [])
-    return span
+    return read(
+        text, position, cut_off=cut_off, budget=budget, assignments=bool(start["assignments"] or start["braceless"])
+    )
 
 
 def _read_escaped(text: str, position: int, budget: Budget) -> Span:

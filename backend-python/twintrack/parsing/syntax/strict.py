@@ -23,17 +23,19 @@ def read_strict(text: str) -> Any:
         return NOT_JSON
     except RecursionError:
         raise too_deep() from None
-    if text.count("[") + text.count("{") > MAX_DEPTH:
-        _check_depth(value)
+    _check_depth(value, text, MAX_DEPTH)
     return value
 
 
-def read_strict_start(text: str) -> tuple[Any, int]:
-    """The JSON value that a text begins with and its length, or `NOT_JSON`."""
+def read_strict_start(text: str, levels: int) -> tuple[Any, int]:
+    """The JSON value that a text begins with, or `NOT_JSON`, and its length."""
     try:
-        return _DECODER.raw_decode(text)
+        value, length = _DECODER.raw_decode(text)
     except (ValueError, RecursionError):
         return NOT_JSON, 0
+    written = text[:length]
+    _check_depth(value, written, levels)
+    return (value if without_half_escapes(written) is written else read_strict(written)), length
 
 
 def without_half_escapes(document: str) -> str:
@@ -50,9 +52,11 @@ def whole_characters(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _check_depth(value: Any) -> None:
+def _check_depth(value: Any, written: str, levels: int) -> None:
+    if written.count("[") + written.count("{") <= levels:
+        return
     level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_DEPTH):
+    for _ in range(levels):
         children = (child for parent in level for child in (parent.values() if type(parent) is dict else parent))
         level = [child for child in children if type(child) in (dict, list)]
         if not level:

@@ -20,10 +20,11 @@ _NEXT_QUOTE = {
     for opener in [*_CLOSING_QUOTES, "“", "”", "’"]
 }
 
+_SCALAR = r"(?:-?[\d.]++|[Tt]rue|[Ff]alse|null|None)\s*+[,\])]"
 _NEXT_KEY = rf"{SPACE}{COMMA}*+{SPACE}(?P<key>\**{QUOTED_KEY}\**\s*+[:：=])"
 _NEXT_BARE_KEY = rf"(?:{SPACE}{COMMA}{SPACE}|[ \t]*+(?=\r?\n|// |\# ){SPACE}){BARE_KEY}{QUOTE}?[ \t]*+[:：=]"
 _NEXT_ARGUMENT = rf"(?:\s*+{COMMA}|\s){SPACE}{NAME}[ \t]*+[=:：]"
-_NEXT_ITEM = rf"{SPACE}{COMMA}++{SPACE}(?:{QUOTE}|[\[{{]|-?\d+\s*+[,\]]|true|false|null|\.\.\.|…)|(?=\s){SPACE}{QUOTE}"
+_NEXT_ITEM = rf"{SPACE}{COMMA}++{SPACE}(?:{QUOTE}|[\[{{]|{_SCALAR}|\.\.\.|…)|(?=\s){SPACE}{QUOTE}"
 _CLOSE = rf"{SPACE}{COMMA}*+{SPACE}(?:\.\.\.\s*+)?{CLOSER}++(?![ \t]*+{QUOTE}(?![^\n]{{0,80}}[:：]))"
 _CLOSE_CALL = rf"{SPACE},?{SPACE}[)）](?!{QUOTE})"
 _REMARK = r"[ \t]*+[(（][^()（）\n\"]{1,200}+[)）](?=[ \t]*+[,}\n])"
@@ -87,7 +88,8 @@ def find_end(text: str, start: int, place: Place, cut_off: bool, budget: Budget)
     doubtful: StringEnd | None = None
     for position in _quotes(text, start, follows):
         sequel = follows.match(text, position + 1)
-        if cut_off and position == len(text) - 1 and (inside.quotes or _may_go_on(text)):
+        ends_reply = cut_off and sequel and sequel.end() == len(text) and not sequel["key"] and not _has_closer(sequel)
+        if ends_reply and (inside.quotes or _may_go_on(text, position)):
             return None
         if not inside.quotes:
             if sequel:
@@ -127,9 +129,14 @@ def _resume(sequel: re.Match[str]) -> int:
     return sequel.end() if sequel[0].lstrip().startswith(("(", "（")) else sequel.start()
 
 
-def _may_go_on(text: str) -> bool:
+def _has_closer(sequel: re.Match[str]) -> bool:
+    return sequel[0].rstrip().endswith(tuple("}])｝］"))
+
+
+def _may_go_on(text: str, position: int) -> bool:
     """Whether the quote that ends a cut-off reply could as well begin a quotation, or be an apostrophe."""
-    return text[-2] in " ([{=:：，" or (text[-1] in "'’" and text[-2].isascii() and text[-2].isalpha())
+    before, quote, after = text[position - 1], text[position], text[position + 1 :]
+    return (not after and before in " ([{=:：，") or (not after.strip(" ") and quote in "'’" and before.isalpha())
 
 
 def _end_before(text: str, start: int, limit: int, follows: re.Pattern[str]) -> StringEnd | None:

@@ -33,9 +33,13 @@ def tagged_values(text: str, cut_off: bool, budget: Budget) -> dict[str, Any]:
             else:
                 gather(members, pending_key or _key(tag), content)
                 pending_key = ""
-        elif not _TAG.match(text[tag.end() : tag.end() + 300].lstrip()) and (cut_off or members):
+            continue
+        wraps_more = _TAG.match(text[tag.end() : tag.end() + 300].lstrip())
+        if cut_off or (members and not wraps_more):
+            is_outermost = not members
             gather(members, _key(tag), CutText(text[tag.end() :]))
-            return CutObject(members)
+            if not (wraps_more and is_outermost):
+                return CutObject(members)
     return CutObject(members) if cut_off and members else members
 
 

@@ -1,0 +1,51 @@
+"""The docs' Python examples run, and their links and names are real."""
+
+import ast
+import inspect
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from twintrack.cli import app
+from twintrack.providers import PRESETS
+from twintrack.settings import Settings
+from twintrack.testing import fake_model
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# A comment above an example gives the replies of its model.
+EXAMPLE = re.compile(r"^(?:<!-- replies: ([^\n]*) -->\n)?```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+EXAMPLES = [
+    pytest.param(found[2], json.loads(found[1] or "[]"), id=f"{page.name}-{number}")
+    for page in PAGES
+    for number, found in enumerate(EXAMPLE.finditer(page.read_text("utf-8")), 1)
+]
+
+
+@pytest.mark.parametrize(("code", "replies"), EXAMPLES)
+async def test_example(code, replies):
+    with fake_model(*replies) as model:
+        pending = eval(compile(code, "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {"__name__": "example"})
+        if inspect.iscoroutine(pending):
+            await pending
+    assert len(model.requests) == len(replies)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_setting_preset_and_command_is_documented():
+    providers, commands = ((ROOT / "docs" / name).read_text("utf-8") for name in ("providers.md", "cli.md"))
+    assert set(re.findall(r"`TWINTRACK_(\w+)`", providers)) == {name.upper() for name in Settings.model_fields}
+    assert all(f"`{name}`" in providers and (each.key_variable or "") in providers for name, each in PRESETS.items())
+    names = {each.callback.__name__ for each in app.registered_commands} | {each.name for each in app.registered_groups}
+    assert set(re.findall(r"^\| `twintrack (\w+)", commands, re.MULTILINE)) == names

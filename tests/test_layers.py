@@ -1,0 +1,36 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+import twintrack
+
+PACKAGE = Path(twintrack.__file__).parent
+# Each may import only those before it.
+LAYERS = """errors printable providers settings parsing result messages task events tasks chat local generation agent
+wiring client calls chat_service sync testing store web cli __main__ __init__""".split()  # noqa: SIM905
+HOMES = {
+    "agno": "chat",
+    "openai": "chat",
+    "sqlalchemy": "store",
+    "alembic": "store",
+    "fastapi": "web",
+    "starlette": "web",
+}
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", sorted({path.stem for path in PACKAGE.iterdir()} - {"__pycache__", "py"}))
+def test_a_layer_imports_only_those_before_it(layer):
+    allowed = LAYERS[: LAYERS.index(layer) + 1]
+    for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]:
+        for package, *parts in imports_of(path):
+            assert HOMES.get(package, layer) == layer, path
+            assert package != "twintrack" or parts[0] in allowed, (path, parts)
