@@ -45,5 +45,6 @@ pins:
 
 .venv-bench/.measures: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv-bench
-	$(call GROUP,bench) | .venv-bench/bin/python $(INSTALL) --editable . --requirement /dev/stdin
+	grep -v '^jiter==' requirements.txt > .venv-bench/pins.txt # Instructor needs an older one.
+	$(call GROUP,bench) | .venv-bench/bin/pip install --quiet -c .venv-bench/pins.txt --editable . --requirement /dev/stdin
 	@touch $@

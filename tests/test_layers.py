@@ -8,7 +8,7 @@ import twintrack
 PACKAGE = Path(twintrack.__file__).parent
 # Each may import only those before it.
 LAYERS = """errors printable providers settings parsing result messages task events tasks chat local generation agent
-wiring client calls chat_service sync testing store web cli __main__ __init__""".split()  # noqa: SIM905
+wiring client module_calls chat_service sync testing store web cli __main__ __init__""".split()  # noqa: SIM905
 HOMES = {
     "agno": "chat",
     "openai": "chat",

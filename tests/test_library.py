@@ -130,3 +130,13 @@ async def test_a_task_of_the_user_s_own_takes_both_tracks():
     with fake_model('{"word": "CALM"}', "Calm"):
         results = [await Client().run(task) for _ in range(2)]
     assert [(result.track, result.value.word) for result in results] == [("structured", "calm"), ("recovered", "calm")]
+
+
+async def test_the_user_s_own_question_is_no_related_question():
+    with fake_model('["why is my bread dense", "Is my yeast dead?"]'):
+        assert (await twintrack.related_questions("Why is my bread dense?")).value.questions == ["Is my yeast dead?"]
+
+
+def test_every_call_of_the_client_is_there_async_and_blocking():
+    calls = {name for name in vars(Client) if not name.startswith("_")} - {"run", "stream"}
+    assert calls == set(twintrack.sync.__all__) and calls < set(twintrack.__all__)

@@ -22,7 +22,9 @@ def _signature(function):
 
 
 def _described(name, thing):
-    if not isinstance(thing, type):
+    if not callable(thing):
+        yield name
+    elif not isinstance(thing, type):
         yield f"{name}{_signature(thing)}"
     elif issubclass(thing, BaseModel):
         yield f"{name}: {', '.join(thing.model_fields)}"

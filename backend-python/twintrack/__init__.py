@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 _HOMES = {
     "agent.steps": ["AgentRun", "Step", "StepLimitError"],
     "agent.tool": ["Tool"],
-    "calls": [
+    "module_calls": [
         "choose_agent",
         "generate",
         "generate_daily_tip",
@@ -21,7 +21,7 @@ _HOMES = {
     "chat_service": ["StreamChatService", "run_agent_completion"],
     "client": ["Client"],
     "errors": ["ConfigError", "DeadlineError", "InputError", "ParseError", "ProviderError", "TwintrackError"],
-    "events": ["DoneEvent", "PartialEvent", "RetryEvent", "TextEvent", "ThoughtEvent"],
+    "events": ["DoneEvent", "Event", "PartialEvent", "RetryEvent", "TextEvent", "ThoughtEvent"],
     "parsing.actions.read": ["Action", "FinalAnswer", "parse_action"],
     "parsing.loose_json": ["safe_json_parse"],
     "parsing.recover": ["Parsed", "parse"],
@@ -48,15 +48,6 @@ if TYPE_CHECKING:
     from twintrack.agent.steps import Step as Step
     from twintrack.agent.steps import StepLimitError as StepLimitError
     from twintrack.agent.tool import Tool as Tool
-    from twintrack.calls import choose_agent as choose_agent
-    from twintrack.calls import generate as generate
-    from twintrack.calls import generate_daily_tip as generate_daily_tip
-    from twintrack.calls import generate_title as generate_title
-    from twintrack.calls import generate_title_and_space as generate_title_and_space
-    from twintrack.calls import generate_title_space_and_agent as generate_title_space_and_agent
-    from twintrack.calls import related_questions as related_questions
-    from twintrack.calls import run_agent as run_agent
-    from twintrack.calls import run_tool as run_tool
     from twintrack.chat_service import StreamChatService as StreamChatService
     from twintrack.chat_service import run_agent_completion as run_agent_completion
     from twintrack.client import Client as Client
@@ -67,10 +58,20 @@ if TYPE_CHECKING:
     from twintrack.errors import ProviderError as ProviderError
     from twintrack.errors import TwintrackError as TwintrackError
     from twintrack.events import DoneEvent as DoneEvent
+    from twintrack.events import Event as Event
     from twintrack.events import PartialEvent as PartialEvent
     from twintrack.events import RetryEvent as RetryEvent
     from twintrack.events import TextEvent as TextEvent
     from twintrack.events import ThoughtEvent as ThoughtEvent
+    from twintrack.module_calls import choose_agent as choose_agent
+    from twintrack.module_calls import generate as generate
+    from twintrack.module_calls import generate_daily_tip as generate_daily_tip
+    from twintrack.module_calls import generate_title as generate_title
+    from twintrack.module_calls import generate_title_and_space as generate_title_and_space
+    from twintrack.module_calls import generate_title_space_and_agent as generate_title_space_and_agent
+    from twintrack.module_calls import related_questions as related_questions
+    from twintrack.module_calls import run_agent as run_agent
+    from twintrack.module_calls import run_tool as run_tool
     from twintrack.parsing.actions.read import Action as Action
     from twintrack.parsing.actions.read import FinalAnswer as FinalAnswer
     from twintrack.parsing.actions.read import parse_action as parse_action

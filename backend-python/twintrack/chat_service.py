@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from twintrack import tasks
-from twintrack.calls import default_client
 from twintrack.chat.model import ChatRequest
 from twintrack.events import DoneEvent, Event
 from twintrack.generation.runner import Runner
 from twintrack.generation.streams import events_of
 from twintrack.messages import Chat, as_messages
+from twintrack.module_calls import default_client
 from twintrack.parsing.fitting.schemas import SchemaSource
 from twintrack.wiring import configure
 

@@ -1,4 +1,4 @@
-"""The library's calls. Each is defined here once; `calls` and `sync` derive the module-level ones."""
+"""The library's calls. Each is defined here once; `module_calls` and `sync` derive the module-level ones."""
 
 import inspect
 import logging

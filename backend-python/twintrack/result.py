@@ -45,16 +45,17 @@ class Result(Generic[T]):
 
     def meta(self) -> dict[str, Any]:
         """Everything but the value, as the service sends it."""
-        usage = self.usage
-        return {
-            "track": self.track,
-            "repairs": [{"kind": repair.kind, "path": repair.path} for repair in self.repairs],
-            "model": self.model,
-            "attempts": self.attempts,
-            "ms": self.ms,
-            "usage": {
-                "input_tokens": usage.input_tokens,
-                "output_tokens": usage.output_tokens,
-                "total_tokens": usage.total_tokens,
-            },
-        } | ({"reason": self.reason} if self.reason else {})
+        repairs = [{"kind": repair.kind, "path": repair.path} for repair in self.repairs]
+        reason = {"reason": self.reason} if self.reason else {}
+        return (
+            {"track": self.track, "repairs": repairs} | counts(self.model, self.attempts, self.ms, self.usage) | reason
+        )
+
+
+def counts(model: str | None, attempts: int, ms: int, usage: Usage) -> dict[str, Any]:
+    tokens = {
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "total_tokens": usage.total_tokens,
+    }
+    return {"model": model, "attempts": attempts, "ms": ms, "usage": tokens}

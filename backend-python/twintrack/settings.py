@@ -81,6 +81,8 @@ class Settings(BaseSettings):
 
 def backup_endpoint(entry: str, main: Endpoint | None) -> Endpoint:
     """`model` or `preset:model`. A model's own name may hold a colon, as `qwen3:8b` does."""
+    if not isinstance(entry, str) or not entry.strip():
+        raise ConfigError("A backup model is a name such as model or preset:model.")
     prefix, _, rest = entry.partition(":")
     provider, model = (prefix.lower(), rest.strip()) if prefix.lower() in PRESETS and rest else (None, entry)
     if main and provider in (None, main.provider):
@@ -122,9 +124,14 @@ def load(**keywords: Any) -> Settings:
 
 def _left_behind(given: dict[str, Any], variables: dict[str, str]) -> dict[str, Any]:
     """Where keywords name another server than the environment does, the environment's key does not follow them."""
-    around = {name: variables.get(f"{PREFIX}{name.upper()}", "").rstrip("/") for name in ("provider", "base_url")}
-    elsewhere = any(name in given and str(given[name]).rstrip("/") != around[name] for name in around)
-    return dict.fromkeys(("provider", "base_url", "api_key")) if elsewhere and any(around.values()) else {}
+    around = {name: variables.get(f"{PREFIX}{name.upper()}") for name in ("provider", "base_url")}
+    named, usual = _address(given), _address(around)
+    return dict.fromkeys(("provider", "base_url", "api_key")) if named and usual and named != usual else {}
+
+
+def _address(values: dict[str, Any]) -> str | None:
+    preset = PRESETS.get(str(values.get("provider")).strip().lower())
+    return str(values.get("base_url") or (preset.base_url if preset else "")).strip().rstrip("/") or None
 
 
 def _warn_of_unknown(variables: dict[str, str]) -> None:

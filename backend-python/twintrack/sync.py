@@ -6,8 +6,8 @@ import os
 import threading
 from collections.abc import Callable
 
-from twintrack.calls import Method, P, R, default_client, described_as
 from twintrack.client import Client
+from twintrack.module_calls import Method, P, R, default_client, described_as
 
 __all__ = [
     "choose_agent",

@@ -7,6 +7,7 @@ from typing import Any, Generic
 from pydantic import BaseModel
 from typing_extensions import TypeVar
 
+from twintrack.messages import as_messages
 from twintrack.parsing.fitting.schemas import compiled
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.target import Target
@@ -42,20 +43,33 @@ class Task(Generic[T]):
     # True leaves the model's reasoning on. Otherwise it is turned off, where the provider has a switch.
     think: bool = False
 
-    # The fields below serve the built-in tasks, and may change.
-    hints: Mapping[str, Hint] = field(default_factory=dict, repr=False)
-    sampling: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    settled: Settled[T] | None = field(default=None, repr=False)
-    inputs: Any = field(default=None, repr=False)  # What the factory was given, for a model that needs its own prompt.
-    records: Callable[[T], tuple[Any, Any]] | None = field(default=None, repr=False)  # The value's space and agent.
-    wire: Callable[[Result[T]], dict[str, Any]] | None = field(default=None, repr=False)
+    # Only a `BuiltInTask` sets these.
+    hints: Mapping[str, Hint] = field(default_factory=dict, init=False, repr=False)
+    sampling: Mapping[str, Any] = field(default_factory=dict, init=False, repr=False)
+    settled: Settled[T] | None = field(default=None, init=False, repr=False)
+    records: Callable[[T], tuple[Any, Any]] | None = field(default=None, init=False, repr=False)
 
-    def target(self) -> Target:
-        return Target(compiled(self.schema), self.hints, self.from_text, self.normalize)  # type: ignore[arg-type]
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "messages", as_messages(self.messages))
 
-    def reply(self, result: Result[T]) -> Any:
-        """The result's value as JSON data, in the shape of the task's HTTP route."""
-        return self.wire(result) if self.wire else as_data(result.value)
+
+@dataclass(frozen=True, kw_only=True)
+class BuiltInTask(Task[T]):
+    hints: Mapping[str, Hint] = field(default_factory=dict)
+    sampling: Mapping[str, Any] = field(default_factory=dict)
+    settled: Settled[T] | None = None
+    records: Callable[[T], tuple[Any, Any]] | None = None  # The caller's space and agent that a value names.
+    inputs: Any = None  # What the factory was given, for a model that needs a prompt of its own.
+    wire: Callable[[Result[T]], dict[str, Any]] | None = None  # The route's reply, where it is not the value itself.
+
+
+def target_of(task: Task[Any]) -> Target:
+    return Target(compiled(task.schema), task.hints, task.from_text, task.normalize)
+
+
+def wire_reply(task: Task[T], result: Result[T]) -> Any:
+    """The result's value as JSON data, in the shape of the task's HTTP route."""
+    return task.wire(result) if isinstance(task, BuiltInTask) and task.wire else as_data(result.value)
 
 
 def as_data(value: Any) -> Any:

@@ -140,3 +140,21 @@ async def test_an_agno_model_s_error_is_raised_and_not_printed(provider, capfd):
     with pytest.raises(ProviderError, match="API key") as caught:
         await Client(model=OpenAILike(id="own", base_url=provider.url, api_key="sk-own-secret")).generate_title("Hi")
     assert "sk-own-secret" not in f"{caught.value} {capfd.readouterr()}" and len(provider.requests) == 1
+
+
+async def test_an_agno_model_gets_the_stop_sequence_until_it_rejects_one(provider):
+    provider.script(Fail(400, "stop is not supported"), "Final Answer: Yes.")
+    client = Client(model=OpenAILike(id="own", base_url=provider.url))
+    assert [(await client.run_agent("Well?", [])).answer for _ in range(2)] == ["Yes.", "Yes."]
+    assert [request.get("stop") for request in provider.requests] == [["\nObservation:"], None, None]
+
+
+async def test_endless_whitespace_ends_a_reply(provider, service):
+    provider.script(Say('{"title": "A"}', forever=" "), Say("Hello", forever=" " * 200))
+    assert (await service.run_agent_completion("Hi", output_schema=Note)).output == Note(title="A")
+    assert (await service.run_agent_completion("Hi")).finish_reason == "length"
+
+
+async def test_a_request_that_is_no_json_is_the_caller_s_error(service):
+    with pytest.raises(twintrack.InputError):
+        await service.run_agent_completion("Hi", temperature=float("nan"))

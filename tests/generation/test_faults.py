@@ -3,11 +3,13 @@
 import asyncio
 import logging
 import threading
+from dataclasses import replace
 
 import httpx
 import pytest
 import pytest_httpx2  # noqa: F401 - It teaches respx to intercept the SDK's HTTP library.
 import respx
+from agno.models.openai.like import OpenAILike
 from pydantic import BaseModel, field_validator
 
 import twintrack
@@ -265,3 +267,36 @@ async def test_the_result_is_the_same_however_the_stream_is_split(provider, clie
     async with client.stream(tasks.title(MESSAGE)) as stream:
         done = [event async for event in stream][-1]
     assert (done.thought, done.output.title, done.result.track) == ("Bread?", "Dense Bread", "recovered")
+
+
+async def test_one_caller_s_temperature_out_of_range_is_not_remembered(script):
+    client = script(fails(400, "temperature must be within [0, 1]"), says(GOOD), says(GOOD))
+    for temperature in (1.5, 0):
+        await client.run(replace(tasks.title(MESSAGE), temperature=temperature))
+    assert [body.get("temperature") for body in script.bodies] == [1.5, None, 0]
+
+
+async def test_moderation_is_no_wrong_key(script):
+    assert (await script(fails(403, "Your input was flagged.")).generate_title(MESSAGE)).reason == "request_rejected"
+
+
+async def test_an_error_inside_a_stream_keeps_its_status(script):
+    rejection = httpx.Response(200, text='data: {"error": {"code": 400, "message": "No response_format here"}}\n\n')
+    await script(rejection, says(GOOD)).generate_title(MESSAGE)
+    assert script.bodies[1]["response_format"] == {"type": "json_object"}
+
+
+async def test_a_reply_that_the_provider_gave_up_on_is_retried_as_it_was(script):
+    await script(says("Dense", finish="network_error"), says(GOOD)).generate_title(MESSAGE)
+    assert script.bodies[0] == script.bodies[1]
+
+
+async def test_an_object_in_the_middle_of_a_stalled_sentence_is_not_taken(provider, client):
+    provider.script(Say('The form is {"title": "Some Name"} and now the real', hold=threading.Event()))
+    assert (await client.generate_title(MESSAGE, deadline=1)).reason == "deadline"
+
+
+async def test_a_backup_answers_where_the_embedded_model_cannot_load(provider):
+    provider.script(GOOD)
+    client = Client(gguf="absent.gguf", backup_models=[OpenAILike(id="spare", base_url=provider.url)])
+    assert (await client.generate_title(MESSAGE)).model == "spare"

@@ -54,3 +54,9 @@ def test_a_language_request_is_obeyed_and_is_no_part_of_a_fallback_title(chat):
 def test_bad_input_is_refused(make):
     with pytest.raises(InputError):
         make()
+
+
+@pytest.mark.parametrize("message", ["Answer in Python.", "Why is the answer in English?"])
+def test_other_sentences_ask_for_no_language(message):
+    assert tasks.title(message).fallback().title == message.rstrip(".")
+    assert "Write in this language" not in tasks.title(message).messages[0]["content"]

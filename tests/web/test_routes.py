@@ -69,7 +69,12 @@ TITLED = {"title": "Lisbon Trip", "emojis": ["🚋"]}
             "Why? How?",
             {"questions": ["Why?", "How?"]},
         ),
-        ("daily-tip", {"category": "", "language": None}, "Tip: Pack light.", {"tip": "Pack light."}),
+        (
+            "daily-tip",
+            {"category": "", "language": None, "userTimezone": "../\x00"},
+            "Tip: Pack light.",
+            {"tip": "Pack light."},
+        ),
     ],
 )
 async def test_a_task_route_streamed_or_not(web, provider, route, body, reply, expected):
@@ -127,7 +132,7 @@ async def test_parse_calls_no_model(web, provider):
         ("title-and-space", ASKED | {"spaces": [{"label": 3}]}),
         ("title-and-space", ASKED | {"spaces": ["x"] * 5001}),
         ("agent-for-auto", ASKED | {"currentSpace": {"label": "A", "agents": 3}}),
-        ("daily-tip", {"userTimezone": "../\x00"}),
+        ("daily-tip", {"category": ["a"]}),
         ("stream-chat", ASKED | {"outputSchema": {"type": 3}}),
         ("parse", {"reply": "x"}),
         ("parse", {"reply": "x", "task": "poem"}),

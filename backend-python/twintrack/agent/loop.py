@@ -43,6 +43,8 @@ async def run_loop(
 ) -> AgentRun:
     if protocol not in get_args(Protocol):
         raise InputError(f"The protocol must be one of {', '.join(get_args(Protocol))}.")
+    if not isinstance(question, str):
+        raise InputError("The question must be a string.")
     tools, usage = _by_name(given_tools), Usage()
     messages = with_instructions(as_messages(question), prompts.instructions(protocol, [*tools.values()], instructions))
     steps: list[Step] = []
@@ -74,7 +76,10 @@ async def run_single_tool(
     for _ in _step_numbers(max_steps):
         call = runner.call(deadline=deadline)
         task: Task[Any] = Task(name="tool_arguments", schema=tool.parameters, messages=messages)
-        steps.append(await _perform(tool, Action(tool.name, (await runner.run(task, call)).output)))
+        try:
+            steps.append(await _perform(tool, Action(tool.name, (await runner.run(task, call)).output)))
+        except ParseError as error:
+            steps.append(Step(None, None, f"Error: {error} Nothing was run.", error.code))
         if steps[-1].error is None:
             return steps[-1]
         messages = [*messages, *_exchange(call.reply.content, steps[-1])]
@@ -88,6 +93,8 @@ def _step_numbers(max_steps: int) -> range:
 
 
 def _by_name(given: Tools) -> dict[str, Tool]:
+    if not isinstance(given, Iterable):
+        raise InputError("The tools must be a list.")
     tools = [tool if isinstance(tool, Tool) else Tool(tool) for tool in given]
     if len({fold(tool.name) for tool in tools}) < len(tools):
         raise InputError("Two tools have the same name.")

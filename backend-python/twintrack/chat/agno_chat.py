@@ -20,6 +20,7 @@ from twintrack.chat.dialect import json_schema_format
 from twintrack.chat.faults import fault
 from twintrack.chat.model import ChatModel, ChatRequest, Chunk
 from twintrack.chat.per_loop import PerLoop
+from twintrack.errors import ProviderError
 from twintrack.parsing.fitting.schemas import compiled
 from twintrack.result import Usage
 
@@ -34,12 +35,32 @@ def agno_messages(request: ChatRequest) -> list[Message]:
     return [Message(role=message["role"], content=message["content"]) for message in request.messages]
 
 
+def _with_parameters(model: Model, request: ChatRequest) -> Model | None:
+    """A copy with the request's parameters, where the model has such fields and has left them unset."""
+    stop = list(request.stop) or None
+    wanted = {
+        "temperature": request.temperature,
+        "max_tokens": request.max_tokens,
+        "stop": stop,
+        "stop_sequences": stop,
+    }
+    unset = {name: value for name, value in wanted.items() if value is not None and getattr(model, name, 0) is None}
+    if not unset:
+        return None
+    if hasattr(model, "get_async_client"):
+        model.get_async_client()  # Made now, so that every copy shares it.
+    tuned = copy.copy(model)
+    vars(tuned).update(unset)
+    return tuned
+
+
 class AgnoChat(ChatModel):
-    """The caller's own model, with the caller's own parameters. It is copied, never changed."""
+    """The caller's own model, whose own parameters come first. It is copied, never changed."""
 
     def __init__(self, model: Model) -> None:
         self.name = model.id
         self._model = model
+        self._takes_parameters = True
         self._copies = PerLoop(self._copy, self._close)
 
     @property
@@ -62,6 +83,22 @@ class AgnoChat(ChatModel):
 
     async def stream(self, request: ChatRequest) -> AsyncGenerator[Chunk, None]:
         model = await self._copies.get()
+        if tuned := self._takes_parameters and _with_parameters(model, request):
+            try:
+                async with aclosing(self._stream(tuned, request)) as chunks:
+                    async for chunk in chunks:
+                        yield chunk
+                return
+            except ProviderError as error:
+                if error.code != "request_rejected":
+                    raise
+            yield Chunk(asked_again=True)
+        async with aclosing(self._stream(model, request)) as chunks:
+            async for chunk in chunks:
+                self._takes_parameters = self._takes_parameters and not tuned
+                yield chunk
+
+    async def _stream(self, model: Model, request: ChatRequest) -> AsyncGenerator[Chunk, None]:
         # Below `aresponse_stream`, which would answer a stray tool call and ask again without end.
         deltas = model.ainvoke_stream(
             messages=agno_messages(request),

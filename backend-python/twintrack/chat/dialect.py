@@ -24,7 +24,12 @@ _NAMED_AS = {
     "sampling": r"top_[pk]|min_p|penalty|seed",
 }
 _SOME_PARAMETER = re.compile(r"param|argument|unsupported|not (?:support|permitted)|unknown field|参数", re.IGNORECASE)
-_THIS_SCHEMA = re.compile(r"invalid schema|schema is (?:invalid|too)|failed to (?:parse|compile)", re.IGNORECASE)
+_THIS_SCHEMA = re.compile(
+    r"invalid schema|schema is (?:invalid|too)|failed to (?:parse|compile)|features", re.IGNORECASE
+)
+_THIS_VALUE = re.compile(
+    r"within|between|range|at most|(?:less|greater) than|too (?:large|many)|exceed|范围", re.IGNORECASE
+)
 
 
 class Dialect:
@@ -52,8 +57,9 @@ class Dialect:
         name = suspects[0]
         while self._forms(request, rungs).get(name) == sent[name]:
             rungs[name] = rungs.get(name, 0) + 1
-        # A schema that the provider finds wrong says nothing about the next caller's.
-        rungs["this_request_only"] = rungs.get("this_request_only", 0) or bool(_THIS_SCHEMA.search(complaint))
+        # One caller's schema or temperature, which the provider finds wrong, says nothing about the next caller's.
+        if name != "thinking" and (_THIS_SCHEMA if name == "response_format" else _THIS_VALUE).search(complaint):
+            rungs["this_request_only"] = True
         return True
 
     def remember(self, rungs: Rungs) -> None:

@@ -18,11 +18,12 @@ from twintrack.chat.connections import sdk
 from twintrack.chat.dialect import Dialect
 from twintrack.chat.faults import fault
 from twintrack.chat.model import ChatModel, ChatRequest, Chunk
-from twintrack.errors import ProviderError
+from twintrack.errors import InputError, ProviderError
 from twintrack.providers import Endpoint
 from twintrack.result import Usage
 
 _SECONDS_TO_DRAIN = 0.2
+_FAILED = ("error", "network_error", "insufficient_system_resource", "abort")
 
 
 class ProviderChat(ChatModel):
@@ -46,6 +47,7 @@ class ProviderChat(ChatModel):
                         if delta.content is not None:
                             yield Chunk(delta.content, delta.reasoning_content or "", exchange.finish, exchange.usage)
             except ProviderError as error:
+                error.__context__ = None  # The SDK's error may echo the key.
                 # Only the provider's own words may name a parameter.
                 complaint = str(error).partition(f"(HTTP {error.status})")[2]
                 if error.code != "request_rejected" or not self._dialect.step_down(request, rungs, complaint):
@@ -85,6 +87,8 @@ class _Exchange(OpenAILike):
             else:
                 async for delta in self._read_events(self.opened):
                     yield delta
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The request cannot be sent as JSON: {type(error).__name__}.") from None
         except openai.APIStatusError as error:
             raise fault(self.id, error.status_code, error.body, error.response.headers, self.api_key) from None
         except (openai.APIConnectionError, httpx2.HTTPError, httpx2.StreamError) as error:
@@ -131,10 +135,12 @@ class _Exchange(OpenAILike):
                 self.usage = Usage(int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0))
             choice = (body.get("choices") or [{}])[0]
             self.finish = str(choice["finish_reason"]) if choice.get("finish_reason") else self.finish
+            if self.finish in _FAILED:
+                raise ProviderError(f"The provider of {self.id} gave up in the middle of its reply ({self.finish}).")
             said = choice.get("delta") or choice.get("message") or {}
             reasoning = said.get("reasoning_content") or said.get("reasoning") or ""
             return ModelResponse(content=_text(said.get("content")), reasoning_content=_text(reasoning))
-        except (ValueError, AttributeError, TypeError, LookupError, RecursionError):
+        except (ValueError, AttributeError, TypeError, LookupError, OverflowError, RecursionError):
             raise self._no_completion(body) from None
 
     def _no_completion(self, body: Any) -> ProviderError:

@@ -106,10 +106,11 @@ def _run(task: "Task[Any]", fallback: bool, as_json: bool) -> None:
     import asyncio
 
     from twintrack.client import Client
+    from twintrack.task import wire_reply
 
     result = asyncio.run(Client().run(task, fallback=fallback))
     if as_json:
-        print_json(task.reply(result) | {"meta": result.meta()})
+        print_json(wire_reply(task, result) | {"meta": result.meta()})
     elif lines := describe(result):
         say("\n".join(lines))
 

@@ -53,9 +53,10 @@ def read_file(path: Path) -> str:
 
 
 def read_json(path: Path) -> Any:
+    text = read_file(path)
     try:
-        return json.loads(read_file(path))
-    except (json.JSONDecodeError, RecursionError) as error:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON: {error}.") from None
 
 

@@ -5,17 +5,18 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import tenacity
 
 from twintrack.chat.faults import LASTING, PASSING
 from twintrack.chat.model import ChatModel, ChatRequest
-from twintrack.errors import DeadlineError, ParseError, ProviderError, TwintrackError
+from twintrack.errors import ConfigError, DeadlineError, ParseError, ProviderError, TwintrackError
 from twintrack.events import RetryEvent
 from twintrack.generation.reply import Emit, Reply
 from twintrack.parsing.limits import MAX_BYTES
-from twintrack.result import Usage
+from twintrack.result import Usage, counts
+from twintrack.task import Task
 
 logger = logging.getLogger("twintrack")
 
@@ -47,19 +48,20 @@ class Call:
     def ms(self) -> int:
         return round((time.monotonic() - self._started) * 1000)
 
-    def start_clock(self) -> None:
-        self._started = time.monotonic()
+    def meta(self) -> dict[str, Any]:
+        return counts(self.model.name, self.attempts, self.ms, self.usage)
 
-    async def first_answer(self, ask: Callable[[], Awaitable[T]]) -> T:
+    async def first_answer(self, ask: Callable[[], Awaitable[T]], task: Task[Any] | None = None) -> T:
         """What `ask` gets from the first model that answers. It finds that model in `self.model`."""
-        failures: list[Failure] = []
+        failures: list[TwintrackError] = []
         for model in self.models:
             self.model = model
             if failures:
                 self.announce_retry(failures[-1])
             try:
+                await self._load(task)
                 answer = await ask()
-            except (ParseError, ProviderError, DeadlineError) as failure:
+            except (ParseError, ProviderError, DeadlineError, ConfigError) as failure:
                 if self.committed:
                     raise
                 failures.append(failure)
@@ -68,6 +70,14 @@ class Call:
                     logger.warning("A backup model answered. %s", wrong_setting)
                 return answer
         raise next(filter(is_lasting, failures), failures[-1])
+
+    async def _load(self, task: Task[Any] | None) -> None:
+        """The clock stands still meanwhile."""
+        began = time.monotonic()
+        try:
+            await self.model.load(task)
+        finally:
+            self._started += time.monotonic() - began
 
     async def in_time(self, work: Awaitable[T]) -> T:
         """Run one model's work in its share of the deadline."""
@@ -119,7 +129,7 @@ class Call:
 
 
 def is_lasting(failure: TwintrackError) -> bool:
-    return failure.code in LASTING
+    return failure.code in LASTING or isinstance(failure, ConfigError)
 
 
 def _failure_of(state: tenacity.RetryCallState) -> ProviderError:

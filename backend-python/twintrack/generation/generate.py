@@ -23,10 +23,7 @@ _LONGEST_RUNAWAY = 4000
 async def generate(task: Task[Any], call: Call, *, fallback: bool) -> DoneEvent:
     generation = _Generation(task, call)
     try:
-        if not task.settled:
-            await call.model.load(task)
-        call.start_clock()
-        answer = await call.first_answer(generation.answer)
+        answer = _settled(task) or await call.first_answer(generation.answer, task)
     except (ParseError, ProviderError, DeadlineError) as failure:
         if not fallback or is_lasting(failure) or generation.task.fallback is None:
             raise
@@ -34,6 +31,12 @@ async def generate(task: Task[Any], call: Call, *, fallback: bool) -> DoneEvent:
         answer = Answer(generation.task.fallback(), "fallback", reason=failure.code)
     result = _result(task, answer, call)
     return DoneEvent(call.reply.content, call.reply.thought, result.value, result, call.reply.finish_reason)
+
+
+def _settled(task: Task[Any]) -> Answer | None:
+    if task.settled is None:
+        return None
+    return Answer(task.settled.value, "fallback" if task.settled.reason else "structured", reason=task.settled.reason)
 
 
 def _log_fallback(task: Task[Any], failure: Failure) -> None:
@@ -72,16 +75,15 @@ class _Generation:
         except DeadlineError:
             # A provider may stall after the answer's last character.
             reply = self._call.reply
-            if reply is not earlier and (answer := await self._read_early(reply.raw, whole=True)):
+            at_an_end = reply.finish_reason or reply.raw.rstrip().endswith(("}", "]", "```"))
+            if reply is not earlier and at_an_end and (answer := await self._read_early(reply.raw, whole=True)):
                 return answer
             raise
 
     async def _ask_twice(self) -> Answer:
-        self.task = task = self._given if self._given.settled else await self._call.model.adapt(self._given)
-        if task.settled:
-            return Answer(
-                task.settled.value, "fallback" if task.settled.reason else "structured", (), task.settled.reason
-            )
+        self.task = task = await self._call.model.adapt(self._given)
+        if settled := _settled(task):
+            return settled
         request = ChatRequest(
             messages=task.messages,
             output_schema=task.schema,

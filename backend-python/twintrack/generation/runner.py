@@ -1,6 +1,5 @@
 """Models and a deadline, ready to run tasks and chats. The library, the service and the agent all go through here."""
 
-import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +15,8 @@ from twintrack.generation.reply import Emit
 from twintrack.messages import text_of
 from twintrack.result import Result, Usage
 from twintrack.task import Task
+
+_LONGEST_DEADLINE = 1e9
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,7 +43,7 @@ class Runner:
 
     def call(self, emit: Emit | None = None, deadline: float | None = None) -> Call:
         seconds = self.deadline if deadline is None else deadline
-        if not isinstance(seconds, int | float) or not 0 < seconds < math.inf:
+        if not isinstance(seconds, int | float) or not 0 < seconds < _LONGEST_DEADLINE:
             raise InputError("The deadline is a number of seconds above zero.")
         fake = active_fake.get()
         return Call([fake] if fake else self.models, seconds, emit)

@@ -10,7 +10,7 @@ from twintrack.chat.track_one import trusted_parse
 from twintrack.parsing.recover import recover
 from twintrack.parsing.repairs import Repair
 from twintrack.result import Track
-from twintrack.task import Task
+from twintrack.task import Task, target_of
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class Answer:
 
 def read(task: Task[Any], text: str, reasoning: str, finish_reason: str | None) -> Answer:
     """The value in a reply, or `ParseError`. Normalization and the floor follow either track."""
-    target = task.target()
+    target = target_of(task)
     if (structured := trusted_parse(text, task.schema)) is not None:
         value, repairs = target.finish(structured)
         return Answer(value, "structured", tuple(repairs))

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, create_model
 
 from twintrack.errors import ProviderError
 from twintrack.local import prompts
-from twintrack.task import Settled, Task
+from twintrack.task import BuiltInTask, Settled
 from twintrack.tasks._agent import AgentResponse
 from twintrack.tasks._common import Inputs
 from twintrack.tasks._conversation import Conversation
@@ -22,7 +22,7 @@ _MOST_BYTES = 400
 _TOKENS_A_QUESTION = 55
 
 
-def is_able(task: Task[Any]) -> bool:
+def is_able(task: BuiltInTask[Any]) -> bool:
     """In Chinese, most of the model's questions are not usable, and nor are its tips on a subject of the caller's."""
     inputs: Inputs = task.inputs
     if task.name == "related_questions" and inputs.conversation:
@@ -30,7 +30,7 @@ def is_able(task: Task[Any]) -> bool:
     return not (task.name == "daily_tip" and inputs.category and prompts.is_chinese(inputs.category, inputs.language))
 
 
-def with_examples(task: Task[Any]) -> Task[Any]:
+def with_examples(task: BuiltInTask[Any]) -> BuiltInTask[Any]:
     if not is_able(task):
         raise ProviderError(
             f"The embedded model is too small for {task.name.replace('_', ' ')} like this in Chinese; set "
@@ -46,7 +46,7 @@ def with_examples(task: Task[Any]) -> Task[Any]:
     return replace(title_of(inputs.conversation), messages=messages, temperature=0, max_tokens=64)
 
 
-def _questions(task: Task[Any], conversation: Conversation, count: int) -> Task[Any]:
+def _questions(task: BuiltInTask[Any], conversation: Conversation, count: int) -> BuiltInTask[Any]:
     messages = prompts.question_messages(_clipped(conversation.latest), count, conversation.language)
     return replace(
         task, messages=messages, schema=_exactly(count), temperature=0, max_tokens=_TOKENS_A_QUESTION * count
@@ -60,7 +60,7 @@ def _exactly(count: int) -> type[BaseModel]:
     return create_model("Questions", __base__=RelatedQuestionsResponse, questions=(list[str], field))
 
 
-def _tip(task: Task[Any], inputs: Inputs) -> Task[Any]:
+def _tip(task: BuiltInTask[Any], inputs: Inputs) -> BuiltInTask[Any]:
     category = inputs.category or random.choice(prompts.tip_categories(inputs.language))
     temperature, min_p = (0.3, 0.4) if prompts.is_chinese(category, inputs.language) else (0.7, 0.1)
     messages = prompts.tip_messages(category, inputs.language)
@@ -71,11 +71,13 @@ def _clipped(text: str) -> str:
     return text[:_MOST_BYTES].encode()[:_MOST_BYTES].decode(errors="ignore")
 
 
-def title_only(task: Task[Any]) -> Task[Any]:
+def title_only(task: BuiltInTask[Any]) -> BuiltInTask[Any]:
     return title_of(task.inputs.conversation) if task.records else task
 
 
-def with_space(task: Task[Any], asked: Task[Any], space: Record | None, agent: Record | None) -> Task[Any]:
+def with_space(
+    task: BuiltInTask[Any], asked: BuiltInTask[Any], space: Record | None, agent: Record | None
+) -> BuiltInTask[Any]:
     """The task that is `asked`, giving the value of a routing `task` with the space and agent filled in."""
     if task.records is None or not isinstance(task.schema, type):
         return asked
@@ -88,5 +90,5 @@ def with_space(task: Task[Any], asked: Task[Any], space: Record | None, agent: R
     return replace(asked, normalize=lambda titled: routed(normalize(titled)), fallback=lambda: routed(fallback()))
 
 
-def with_agent(task: Task[Any], agent: Record | None) -> Task[Any]:
+def with_agent(task: BuiltInTask[Any], agent: Record | None) -> BuiltInTask[Any]:
     return replace(task, settled=Settled(AgentResponse(agent_name=name_of(agent))))

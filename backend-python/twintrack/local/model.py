@@ -17,7 +17,7 @@ from twintrack.chat.provider import ProviderChat
 from twintrack.errors import ConfigError, ProviderError
 from twintrack.local import adapt, server, weights
 from twintrack.providers import Endpoint
-from twintrack.task import Task
+from twintrack.task import BuiltInTask, Task
 from twintrack.tasks._common import Inputs
 from twintrack.tasks._records import Record
 
@@ -41,12 +41,13 @@ class EmbeddedChat(ChatModel):
 
     async def load(self, task: Task[Any] | None = None) -> None:
         _announce(self.name)
-        inputs = task.inputs if task else None
-        if isinstance(inputs, Inputs) and inputs.spaces:
-            await self._choose(task.name if task else "", inputs)  # The first time, this encodes every space.
-        if task is None or task.name != "agent":
+        if not (isinstance(task, BuiltInTask) and task.inputs):
             await self._provider()
-        if task and inputs and task.name != "agent" and not self._gguf and adapt.is_able(task):
+            return
+        await self._choose(task.name, task.inputs)  # The first time, this encodes every space.
+        if task.name != "agent" and self._gguf:
+            await self._provider()
+        elif task.name != "agent" and adapt.is_able(task):
             await self._read_examples(adapt.with_examples(task))
 
     async def _read_examples(self, task: Task[Any]) -> None:
@@ -60,7 +61,7 @@ class EmbeddedChat(ChatModel):
                 _prompts_read.add(seen)
 
     async def adapt(self, task: Task[Any]) -> Task[Any]:
-        if not isinstance(task.inputs, Inputs):
+        if not (isinstance(task, BuiltInTask) and task.inputs):
             return task
         space, agent = await self._choose(task.name, task.inputs)
         if task.name == "agent":

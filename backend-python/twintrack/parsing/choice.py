@@ -48,6 +48,10 @@ def role(lead: str) -> Role:
     return Role.ASIDE if phrase("aside", "example").search(sentence) else Role.UNANNOUNCED
 
 
+def only_illustrates(lead: str) -> bool:
+    return bool(lead and phrase("example").search(lead)) and role(lead) is Role.EXAMPLE
+
+
 def after_last_correction(candidates: list[Candidate]) -> list[Candidate]:
     """A correction withdraws what came before it, even where it turns out to be no good itself."""
     for index in range(len(candidates) - 1, 0, -1):

@@ -1,7 +1,7 @@
 """The floor: what is never an answer, however well it fits. A refusal, an error text, an echo of the format."""
 
 import re
-from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from twintrack.errors import ParseError
@@ -16,6 +16,7 @@ _STATUS_CODE = re.compile(r"\W*(?:HTTP(?:/[\d.]+)? )?(?:[45]\d\d\b\W*)?")
 _HTML_ELEMENT = re.compile(r"</?(?:[abipu]|br|hr|div|span|img|html|body|script|style|table|think|h\d)\b", re.I)
 _SLOT = re.compile(r"<[^<>\n]{1,80}>|\{\{?[\w ]{1,40}\}\}?|\[(?:[^\W\d][\w ,'/-]{1,60})\]|\.{3}|…+")
 _TYPE_NAMES = {"string", "str", "number", "integer", "boolean", "字符串"}
+_MAY_STAND_IN = re.compile(rf"\W|.*here$|{'|'.join(_TYPE_NAMES)}", re.IGNORECASE)
 
 
 def is_refusal(text: str) -> bool:
@@ -91,9 +92,10 @@ def _gives_advice(text: str) -> bool:
 
 def placeholder_share(data: Any) -> float:
     """How much of an object's text is placeholders, from 0 to 1."""
-    texts = list(_texts(data, ""))
-    slots = sum(len(text) < 200 and (_is_slot(text) or text in _TYPE_NAMES or _names(key, text)) for key, text in texts)
-    return slots / len(texts) if texts else 0
+    texts = _texts(data)
+    suspects = [(key, text) for key, text in texts if len(text) < 200 and _MAY_STAND_IN.match(text)]
+    slots = sum(_is_slot(text) or text in _TYPE_NAMES or _names(key, text) for key, text in suspects)
+    return slots / len(texts) if slots else 0
 
 
 def _names(key: str, text: str) -> bool:
@@ -101,19 +103,17 @@ def _names(key: str, text: str) -> bool:
     return bool(key) and fold(text) in (fold(f"{key} here"), fold(f"your {key} here"), fold(f"{key} goes here"))
 
 
-def _texts(data: Any, key: str) -> Iterator[tuple[str, str]]:
+def _texts(data: Any) -> list[tuple[str, str]]:
     """An object's first strings, each with its key. An example is short, so a few are enough."""
-    pending = [(key, data)]
-    for _ in range(100):
-        if not pending:
-            return
-        key, value = pending.pop()
-        if isinstance(value, str):
-            yield key, value
-        elif isinstance(value, dict):
-            pending += list(value.items())[:50]
-        elif isinstance(value, list):
-            pending += [(key, item) for item in value[:50]]
+    met = [("", data)]
+    for key, value in met:
+        if len(met) > 100:
+            break
+        if type(value) is dict:
+            met += islice(value.items(), 50)
+        elif type(value) is list:
+            met += [(key, item) for item in value[:50]]
+    return [(key, value) for key, value in met if isinstance(value, str)]
 
 
 def refusal() -> ParseError:

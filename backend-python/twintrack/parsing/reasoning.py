@@ -2,13 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import groupby
 
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.repairs import Repair
+from twintrack.parsing.syntax.lines import IsKey
 from twintrack.parsing.syntax.spans import find_spans
 from twintrack.parsing.values import Cut
 from twintrack.parsing.words import markers
@@ -80,17 +80,22 @@ class Separated:
     ended: bool = False  # A marker closed the answer, so it is whole even if the reply was cut off later.
 
 
-def separate(text: str, budget: Budget, keep: Callable[[str], bool] = lambda name: False) -> Separated:
+def _never(name: str) -> bool:
+    return False
+
+
+def separate(text: str, budget: Budget, keep: IsKey = _never, is_label: IsKey = _never) -> Separated:
     """Split a reply. A marker whose name the caller wants to `keep`, such as a field `<reason>`, stays."""
     text = text.lstrip("\ufeff\u200b").lstrip()
     if not _marker().search(text):
         return Separated(text)
-    return _Separation(text, budget, keep).run()
+    return _Separation(text, budget, keep, is_label).run()
 
 
 class _Separation:
-    def __init__(self, text: str, budget: Budget, keep: Callable[[str], bool]) -> None:
+    def __init__(self, text: str, budget: Budget, keep: IsKey, is_label: IsKey) -> None:
         self._text, self._budget, self._is_wanted = text, budget, keep
+        self._is_label = is_label
         self._position = 0
         self._answer: list[str] = []
         self._begun = False
@@ -137,8 +142,11 @@ class _Separation:
 
     @cached_property
     def _boxes_fields(self) -> bool:
-        """Whether each field has a box of its own, so that no one box is the answer."""
-        return any(self._text.count(opener, self._strings_from) > 1 for opener, _ in markers("answer_boxes"))
+        """Whether boxes hold single fields, so that none of them is the whole answer."""
+        text = self._text[self._strings_from :]
+        openers = [opener for opener, _ in markers("answer_boxes") if opener in text]
+        labels = (text.partition(opener)[0].rpartition("\n")[2][-80:].strip(" *:：") for opener in openers)
+        return any(text.count(opener) > 1 for opener in openers) or any(map(self._is_label, labels))
 
     def _answer_follows(self) -> bool:
         return self._text.startswith("<|start|>assistant", self._position)

@@ -11,7 +11,7 @@ from typing_extensions import TypeVar
 
 from twintrack.errors import InputError, ParseError
 from twintrack.parsing import choice, floor
-from twintrack.parsing.choice import Reading, Role
+from twintrack.parsing.choice import Reading
 from twintrack.parsing.fitting.fitter import Fitter
 from twintrack.parsing.fitting.schemas import Schema, compiled
 from twintrack.parsing.limits import Budget, LimitError, check_size
@@ -61,7 +61,7 @@ def checked(text: str) -> str:
 
 def recover(text: str, target: Target, reasoning: str = "", finish_reason: str | None = "stop") -> Parsed[Any]:
     text = checked(text)
-    if text.endswith("}") and (exact := target.schema.exact(text)) is not None:
+    if text[:1] == "{" and text[-1] == "}" and (exact := target.schema.exact(text)) is not None:
         value, repairs = target.finish(exact)
         return Parsed(value, tuple(repairs))
     return _Recovery(target, Budget(text + reasoning)).run(text, reasoning, is_cut_off(finish_reason))
@@ -71,8 +71,8 @@ def as_written(text: str, schema: Schema) -> Any:
     """The value of a reply that is one JSON document and needs no liberty at all, else None."""
     if not text.rstrip().endswith(("}", "]")) or checked(text) != text:
         return None
-    if schema.is_model:
-        return schema.exact(text)
+    if (value := schema.exact(text)) is not None or schema.is_model:
+        return value
     if (document := read_strict(text)) is NOT_JSON:
         return None
     try:
@@ -92,12 +92,12 @@ class _Recovery:
         return inside(text, self._target.is_label, self._budget)
 
     def run(self, text: str, reasoning: str, cut_off: bool) -> Parsed[Any]:
-        document = read_strict(text)
+        document = read_strict(text) if text.rstrip().endswith(("}", "]")) else None
         if isinstance(document, dict | list):
             whole = Candidate(document, [], alone=True)
             reading, set_aside = self._best([whole], as_written=True) or self._sole_text([whole]), []
         else:
-            parts = separate(text, self._budget, self._target.is_field)
+            parts = separate(text, self._budget, self._target.is_field, self._target.is_label)
             cut_off = (cut_off or parts.unfinished) and not parts.ended
             text, set_aside = parts.answer, parts.repairs
             reading = self._search(text, cut_off) if text.strip() else self._from_reasoning(reasoning)
@@ -111,7 +111,7 @@ class _Recovery:
 
     def _search(self, text: str, cut_off: bool) -> Reading | None:
         found = choice.after_last_correction(bracketed(text, cut_off, self._budget))
-        if reading := self._best(self._as_one_list(found), quiet=True):
+        if len(found) > 1 and (reading := self._best(self._as_one_list(found), quiet=True)):
             return reading
         # A list in the middle of a sentence is more often a part of the answer than the whole of it.
         inline_lists = [each for each in found if isinstance(each.value, list) and not each.alone]
@@ -134,7 +134,7 @@ class _Recovery:
     def _as_one_list(self, found: list[Candidate]) -> list[Candidate]:
         """Objects one after another, as in JSON Lines, where the schema wants a list of them."""
         name = self._target.schema.shape.sole_list_field()
-        in_a_row = len(found) > 1 and not any(each.lead.strip(", \r\n") for each in found[1:])
+        in_a_row = not any(each.lead.strip(", \r\n") for each in found[1:])
         if not name or not in_a_row or any(type(each.value) is not dict for each in found):
             return []
         holds_lists = any(
@@ -214,7 +214,7 @@ class _Recovery:
         self._budget.spend(10)
         data, value, repairs = self._build(candidate.value)
         share = 0 if as_written else floor.placeholder_share(data)
-        only_illustrates = self._target.from_text is None and choice.role(candidate.lead) is Role.EXAMPLE
+        only_illustrates = self._target.from_text is None and choice.only_illustrates(candidate.lead)
         if share == 1 or only_illustrates:
             raise ParseError("The reply shows an example of the format instead of the answer.", code="echo")
         value, normalized = self._target.finish(value)

@@ -7,7 +7,7 @@ from typing import Any
 from twintrack.messages import Chat
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import WORD_EDGE, fold, keys, phrase
-from twintrack.task import Settled, Task
+from twintrack.task import BuiltInTask, Settled, Task
 from twintrack.tasks._common import Inputs, Response, json_only
 from twintrack.tasks._conversation import Conversation
 from twintrack.tasks._records import Record, listing, name_hint, name_of, named, read_space, source_of
@@ -36,7 +36,7 @@ def agent(chat: Chat, space: Any, *, language: str | None = None) -> Task[AgentR
             raise ValueError("it is a placeholder in place of an agent's name")
         return AgentResponse(agent_name=name_of(named(response.agent_name, record.agents)))
 
-    return Task(
+    return BuiltInTask(
         name="agent",
         schema=AgentResponse,
         messages=conversation.prompt(f"{_INSTRUCTIONS}\n\nThe space and its agents:\n{listing([record])}\n\n{_FORM}"),

@@ -11,7 +11,7 @@ from twintrack.parsing.cleanup.questions import questions_from_prose, read_quest
 from twintrack.parsing.cleanup.titles import title_from_prose
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import fold, keys
-from twintrack.task import Task
+from twintrack.task import BuiltInTask
 from twintrack.tasks._related_questions import usable_questions
 from twintrack.tasks._title import TitleResponse, title_hints, with_clean_title
 
@@ -27,12 +27,12 @@ _TOOL_CALL = {
 
 def _task(
     name: str, key: str, kind: dict[str, Any], hint: Hint, clean: Callable[[Any], Any], from_text: Any = None
-) -> Task[Any]:
-    """A task whose answer is an object with one key. Its messages come later."""
-    return Task(
+) -> BuiltInTask[Any]:
+    """A task whose answer is an object with one key. The app's prompt replaces its messages."""
+    return BuiltInTask(
         name=name,
         schema={"title": name, "type": "object", "properties": {key: kind}, "required": [key]},
-        messages=(),
+        messages=[{"role": "user", "content": name}],
         hints={key: hint},
         normalize=lambda data: {key: clean(data[key])},
         from_text=from_text,
@@ -113,6 +113,6 @@ _TASKS = {
 }
 
 
-def app_task(name: str, messages: Sequence[Message]) -> Task[Any] | None:
+def app_task(name: str, messages: Sequence[Message]) -> BuiltInTask[Any] | None:
     task = _TASKS.get(name.strip().lower())
     return task and replace(task, messages=messages)

@@ -10,7 +10,7 @@ from twintrack.parsing.fitting.schemas import compiled
 from twintrack.parsing.recover import recover
 from twintrack.parsing.target import Target
 from twintrack.result import Result
-from twintrack.task import Task, as_data
+from twintrack.task import Task, as_data, target_of
 
 _NO_CHAT = "-"  # The prompt is never sent, and a reading does not depend on it.
 _ANY_JSON = {"type": ["object", "array"]}
@@ -32,7 +32,7 @@ def read_reply(
     if name == "custom":
         target = Target(compiled(_ANY_JSON if schema is None else schema))
     else:
-        target = _built_in(name, spaces, count).target()
+        target = target_of(_built_in(name, spaces, count))
     parsed = recover(reply, target, reasoning, finish_reason)
     ms = round((time.monotonic() - started) * 1000)
     return Result(value=as_data(parsed.value), track="recovered", task=name, repairs=parsed.repairs, ms=ms)

@@ -11,9 +11,14 @@ _MOST_MESSAGES = 8
 _LONGEST_MESSAGE = 2000
 _LONGEST_CHAT = 6000
 # How chat frontends ask for a language: in a last sentence of the message, or in a system message.
+_LANGUAGES = (
+    "Arabic|Bengali|Cantonese|Chinese|Czech|Danish|Dutch|English|Finnish|French|German|Greek|Hebrew|Hindi|Hungarian"
+    "|Indonesian|Italian|Japanese|Korean|Malay|Norwegian|Persian|Polish|Portuguese|Romanian|Russian|Spanish|Swedish"
+    "|Thai|Turkish|Ukrainian|Vietnamese|Deutsch|Español|Français|Italiano|Português|Русский|[简繁]?[体體]?中文|日本語|한국어"
+)
 _LANGUAGE_REQUEST = re.compile(
-    r"(?:^|(?<=[\s.!?。！？]))(?:Please |Always )?(?:[Rr]eply|[Rr]espond|[Aa]nswer) in "
-    r"([A-Z][a-z]+(?: [A-Z][a-z]+)?(?: \([\w ]{1,30}\))?|[^\x00-\x7f]{2,12})(?: only)?[.。]\s*\Z"
+    r"(?:^|(?<=[\s.!?。！？]))(?:(?:Please|Always) (?:reply|respond|answer)|Reply|Respond|Answer) in "
+    rf"((?:[A-Z][a-z]+ )?(?:{_LANGUAGES})(?: \([\w ]{{1,30}}\))?)(?: only)?[.。]?\s*\Z"
 )
 
 

@@ -8,7 +8,7 @@ from twintrack.messages import Message
 from twintrack.parsing.cleanup.tips import clean_tip, tip_from_prose
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import keys
-from twintrack.task import Task
+from twintrack.task import BuiltInTask, Task
 from twintrack.tasks._common import Inputs, Response, check_answer, json_only, read_text
 from twintrack.tasks._conversation import language_rule, setting
 
@@ -28,7 +28,7 @@ def daily_tip(
 ) -> Task[DailyTipResponse]:
     """One practical tip, without greeting or sign-off."""
     category, language = setting(category, "category"), setting(language, "language")
-    return Task(
+    return BuiltInTask(
         name="daily_tip",
         schema=DailyTipResponse,
         messages=_prompt(category, language, _today(setting(timezone, "time zone"))),
@@ -48,11 +48,16 @@ def _prompt(category: str | None, language: str | None, today: str) -> list[Mess
 
 
 def _today(timezone: str | None) -> str:
+    if timezone and not is_time_zone(timezone):
+        raise InputError(f"{timezone!r} is not a time zone; give a name such as Asia/Shanghai.")
+    return f"{datetime.now(ZoneInfo(timezone) if timezone else None):%A, %Y-%m-%d}"
+
+
+def is_time_zone(name: str) -> bool:
     try:
-        zone = ZoneInfo(timezone) if timezone else None
+        return bool(ZoneInfo(name))
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise InputError(f"{timezone!r} is not a time zone; give a name such as Asia/Shanghai.") from None
-    return f"{datetime.now(zone):%A, %Y-%m-%d}"
+        return False
 
 
 def _normalize(response: DailyTipResponse) -> DailyTipResponse:

@@ -13,7 +13,7 @@ from twintrack.parsing.cleanup.questions import (
 )
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import keys
-from twintrack.task import Task
+from twintrack.task import BuiltInTask, Task
 from twintrack.tasks._common import Inputs, Response, check_answer, json_only
 from twintrack.tasks._conversation import Conversation
 
@@ -35,7 +35,7 @@ def related_questions(chat: Chat, *, count: int = 3, language: str | None = None
         raise InputError(f"The count of questions must be from 1 to {_MOST_QUESTIONS}.")
     conversation = Conversation.of(chat, language)
     form = json_only('{"questions": ["<question>", ...]}')
-    return Task(
+    return BuiltInTask(
         name="related_questions",
         schema=RelatedQuestionsResponse,
         messages=conversation.prompt(f"{_INSTRUCTIONS} Give exactly {count}.\n\n{form}"),

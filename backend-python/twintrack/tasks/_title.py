@@ -10,7 +10,7 @@ from twintrack.parsing.cleanup.emojis import first_emoji, without_edge_emojis
 from twintrack.parsing.cleanup.titles import clean_title, shortened, title_from_prose
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import keys
-from twintrack.task import Task
+from twintrack.task import BuiltInTask, Task
 from twintrack.tasks._common import Inputs, Response, check_answer, first_finished_line, json_only, read_text
 from twintrack.tasks._conversation import Conversation
 
@@ -41,8 +41,8 @@ def title(chat: Chat, *, language: str | None = None) -> Task[TitleResponse]:
     return title_of(Conversation.of(chat, language))
 
 
-def title_of(conversation: Conversation) -> Task[TitleResponse]:
-    return Task(
+def title_of(conversation: Conversation) -> BuiltInTask[TitleResponse]:
+    return BuiltInTask(
         name="title",
         schema=TitleResponse,
         messages=conversation.prompt(f"{INSTRUCTIONS}\n\n{json_only(f'{{{FIELDS}}}')}"),

@@ -8,7 +8,7 @@ from twintrack.parsing.cleanup.titles import title_from_prose
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import keys
 from twintrack.result import Result
-from twintrack.task import Task
+from twintrack.task import BuiltInTask, Task
 from twintrack.tasks import _title
 from twintrack.tasks._common import Inputs, json_only
 from twintrack.tasks._conversation import Conversation
@@ -33,7 +33,7 @@ def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = Non
         label = name_of(named(response.space_label, offered))
         return _title.with_clean_title(response).model_copy(update={"space_label": label})
 
-    return Task(
+    return BuiltInTask(
         name="title_space",
         schema=TitleSpaceResponse,
         messages=conversation.prompt(f"{INSTRUCTIONS}\n\nSpaces:\n{listing(offered)}\n\n{json_only(f'{{{FIELDS}}}')}"),

@@ -7,7 +7,7 @@ from typing import Any
 from twintrack.messages import Chat
 from twintrack.parsing.cleanup.titles import title_from_prose
 from twintrack.result import Result
-from twintrack.task import Task
+from twintrack.task import BuiltInTask, Task
 from twintrack.tasks import _title, _title_space
 from twintrack.tasks._agent import agent_hints
 from twintrack.tasks._common import Inputs, json_only
@@ -44,7 +44,7 @@ def title_space_agent(
         space, agent = chosen(response)
         return source_of(space), source_of(agent)
 
-    return Task(
+    return BuiltInTask(
         name="title_space_agent",
         schema=TitleSpaceAgentResponse,
         messages=conversation.prompt(f"{_INSTRUCTIONS}\n\nSpaces:\n{listing(offered)}\n\n{_FORM}"),
@@ -67,6 +67,7 @@ def with_ids(task: Task[TitleSpaceAgentResponse]) -> Task[TitleSpaceAgentRespons
             "agentId": result.agent and result.agent.id,
         }
 
+    assert isinstance(task, BuiltInTask)
     return replace(task, wire=wire)
 
 

@@ -28,6 +28,9 @@ class CompletionBody(BaseModel):
     tools: list[Any] | None = Field(None, description="Not supported.")
     functions: list[Any] | None = Field(None, description="Not supported.")
 
+    def sampling(self) -> dict[str, Any]:
+        return self.model_dump(include={"top_p", "seed", "presence_penalty", "frequency_penalty"}, exclude_none=True)
+
 
 class AssistantMessage(BaseModel):
     role: str

@@ -17,7 +17,7 @@ from twintrack.generation.reply import Emit
 from twintrack.generation.runner import Runner
 from twintrack.generation.streams import events_of
 from twintrack.messages import Message, as_messages
-from twintrack.task import Task
+from twintrack.task import BuiltInTask, Task
 from twintrack.tasks._app_tasks import app_task
 from twintrack.web.openai_bodies import ERRORS, STREAM, Completion, CompletionBody, ModelList
 from twintrack.web.replies import JsonRoute, as_openai_error, explain, json_reply
@@ -69,14 +69,21 @@ def _task_for(body: CompletionBody, x_task: str, messages: list[Message]) -> tup
     wanted, limit = body.response_format, body.max_completion_tokens or body.max_tokens
     if wanted and wanted.type != "text":
         schema = {"type": "object"} if (given := wanted.schema_given()) is None else given
-        return Task(
-            name="custom", schema=schema, messages=messages, temperature=body.temperature, max_tokens=limit
+        return BuiltInTask(
+            name="custom",
+            schema=schema,
+            messages=messages,
+            temperature=body.temperature,
+            sampling=body.sampling(),
+            max_tokens=limit,
         ), None
     is_title = body.model == _TITLE_MODEL
     task = app_task("title_generation" if is_title else x_task, messages)
     if task is None:
         return None, None
-    task = replace(task, temperature=body.temperature, max_tokens=limit and max(limit, _FEWEST_TOKENS))
+    task = replace(
+        task, temperature=body.temperature, sampling=body.sampling(), max_tokens=limit and max(limit, _FEWEST_TOKENS)
+    )
     return task, "title" if is_title else "emoji" if task.name == "emoji_generation" else None
 
 
@@ -86,7 +93,7 @@ def _passed_through(body: CompletionBody, messages: list[Message]) -> ChatReques
         temperature=body.temperature,
         max_tokens=body.max_completion_tokens or body.max_tokens,
         stop=[body.stop] if isinstance(body.stop, str) else body.stop or (),
-        sampling=body.model_dump(include={"top_p", "seed", "presence_penalty", "frequency_penalty"}, exclude_none=True),
+        sampling=body.sampling(),
     )
 
 

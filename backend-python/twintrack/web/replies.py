@@ -1,6 +1,7 @@
 """JSON in and out, and errors as the caller should see them."""
 
 import logging
+import math
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -11,7 +12,7 @@ from pydantic_core import from_json, to_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from twintrack.errors import ConfigError, DeadlineError, InputError, TwintrackError
+from twintrack.errors import ConfigError, DeadlineError, InputError, ProviderError, TwintrackError
 from twintrack.parsing.syntax.strict import without_half_escapes
 from twintrack.store.errors import ConflictError, NotFoundError, StoreUnavailableError
 
@@ -67,6 +68,8 @@ def error_reply(path: str, error: Exception) -> Response:
     status, body = explain(error)
     # The task was already retried here, and the openai SDK would do it all again.
     headers = _HEADERS.get(status, {"X-Should-Retry": "false"} if path.startswith("/v1") else None)
+    if isinstance(error, ProviderError) and error.retry_after is not None:
+        headers = {"Retry-After": str(math.ceil(error.retry_after))} | (headers or {})
     return json_reply(as_openai_error(status, body) if path.startswith("/v1") else body, status, headers)
 
 

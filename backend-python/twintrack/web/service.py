@@ -32,6 +32,7 @@ class Service:
         self._callers = CallersProviders(self.settings, self.runner)
         self._database = Database(self.settings.database())
         self._log = CallLog(self._database, keep_text=self.settings.log_text)
+        self._logging: asyncio.Task[None] | None = None
         self.spaces = SpaceStore(self._database)
         self.metrics = Metrics([model.name for model in runner.models])
         self.tips = Sharing()
@@ -51,14 +52,20 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         loading = asyncio.create_task(self._load_model())
         try:
-            async with self._log:
-                yield
+            yield
         finally:
             loading.cancel()
             await self.close()
 
     async def close(self) -> None:
+        if self._logging and self._logging.cancel():
+            await asyncio.wait([self._logging])
         await self._database.close()
+
+    async def _keep_log(self) -> None:
+        """Started by the first call and not by the lifespan, which Starlette does not run for a mounted app."""
+        async with self._log:
+            await asyncio.Event().wait()
 
     async def _load_model(self) -> None:
         try:
@@ -69,6 +76,8 @@ class Service:
     def _record(self, report: Report) -> None:
         self.metrics.count(report)
         self._log.record(report)
+        if self._logging is None or self._logging.done():
+            self._logging = asyncio.create_task(self._keep_log())
         logger.info(
             "call task=%s model=%s track=%s reason=%s attempts=%d ms=%d tokens=%d repairs=%s",
             report.task,

@@ -11,10 +11,10 @@ from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from twintrack.calls import default_client
 from twintrack.client import Client
 from twintrack.events import DoneEvent, Event
-from twintrack.task import Task
+from twintrack.module_calls import default_client
+from twintrack.task import Task, wire_reply
 from twintrack.web.replies import explain
 
 Events = AbstractAsyncContextManager[AsyncIterator[Event]]
@@ -30,7 +30,7 @@ def event_stream(task: Task[Any], *, client: Client | None = None) -> Response:
 
 def task_ending(task: Task[Any], done: DoneEvent) -> dict[str, Any]:
     assert done.result
-    return {"output": task.reply(done.result), "meta": done.result.meta()}
+    return {"output": wire_reply(task, done.result), "meta": done.result.meta()}
 
 
 def stream_reply(events: Events, ending: Callable[[DoneEvent], dict[str, Any]]) -> Response:

@@ -20,6 +20,7 @@ from twintrack.parsing.loose_json import safe_json_parse
 from twintrack.result import Result
 from twintrack.task import Task
 from twintrack.tasks._by_name import read_reply
+from twintrack.tasks._daily_tip import is_time_zone
 from twintrack.tasks._title_space_agent import with_ids
 from twintrack.web import bodies
 from twintrack.web.replies import JsonRoute, json_reply
@@ -72,7 +73,9 @@ async def daily_tip(request: Request, body: bodies.TipBody | None = None) -> Res
     """A practical tip. Identical requests in flight share one model call; nothing is cached."""
     body = body or bodies.TipBody.model_validate({})
     language = body.language or body.user_locale
-    task = tasks.daily_tip(category=body.category, timezone=body.user_timezone, language=language)
+    # Browsers report zones such as "Etc/Unknown", which are not worth a user's tip.
+    timezone = body.user_timezone if body.user_timezone and is_time_zone(body.user_timezone) else None
+    task = tasks.daily_tip(category=body.category, timezone=timezone, language=language)
     return await _answer(request, body, task, shared=True)
 
 
@@ -153,15 +156,9 @@ def _chat_stream(runner: Runner, chat: ChatRequest) -> Response:
         return replace(done, output=await off_loop(len(done.content), lambda: safe_json_parse(done.content)))
 
     def ending(done: DoneEvent) -> dict[str, Any]:
-        counted = Result(
-            value=None,
-            track="recovered",
-            task="chat",
-            attempts=call.attempts,
-            model=call.model.name,
-            usage=call.usage,
-            ms=call.ms,
-        )
-        return {"output": done.output, "meta": counted.meta() | {"track": None, "finish_reason": done.finish_reason}}
+        return {
+            "output": done.output,
+            "meta": {"track": None, "repairs": [], "finish_reason": done.finish_reason} | call.meta(),
+        }
 
     return stream_reply(events_of(work), ending)

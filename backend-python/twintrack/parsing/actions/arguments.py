@@ -11,7 +11,8 @@ from twintrack.parsing.fitting.scalars import means_null
 from twintrack.parsing.fitting.schemas import Schema
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.syntax.candidates import inside
-from twintrack.parsing.syntax.reader import ASSIGNED_KEY, read
+from twintrack.parsing.syntax.patterns import ASSIGNED_KEY
+from twintrack.parsing.syntax.reader import read
 from twintrack.parsing.syntax.strict import read_strict
 from twintrack.parsing.syntax.strings import Unreadable
 from twintrack.parsing.values import Bare, Call, Cut

@@ -134,9 +134,7 @@ class _ActionReader:
 
     def _meant(self, stated: list[tuple[Candidate, Move]]) -> list[Move]:
         """The actions that are meant to run: not shown as an example, quoted in a sentence, or corrected at once."""
-        real = [
-            (c, move) for c, move in stated if choice.role(c.lead) is not choice.Role.EXAMPLE and not _is_form(move)
-        ]
+        real = [(c, move) for c, move in stated if not choice.only_illustrates(c.lead) and not _is_form(move)]
         if any(candidate.alone for candidate, _ in real):
             real = [(c, move) for c, move in real if c.alone or choice.role(c.lead) is not choice.Role.ASIDE]
         if (

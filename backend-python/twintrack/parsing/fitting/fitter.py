@@ -36,6 +36,7 @@ class Fitter:
     ) -> None:
         """`reread` gives the lists and objects that a string may hold. `hints` apply to the outermost object."""
         self._reread, self._budget, self._hints, self._fills_defaults = reread, budget, hints, fills_defaults
+        self._matched_keys: dict[tuple[Any, ...], dict[str, tuple[str, str]]] = {}
         self._unions: dict[tuple[int, int], tuple[Any, tuple[Any, Notes] | Misfit]] = {}
 
     def fit(self, value: Any, shape: Shape) -> tuple[Any, list[Repair]]:
@@ -193,6 +194,9 @@ class Fitter:
         fitted = {}
         for name, member in value.items():
             if field := shape.fields.get(name):
+                if not hints and (field.shape.kind, type(member)) in _ALREADY_FITS:
+                    fitted[name] = member
+                    continue
                 if (hint := hints.get(name)) and hint.read:
                     member = hint.read(packaging.filled_in(member, (path, name)))
                 if name in shape.required or not _is_droppable(member, field.shape, (path, name), notes):
@@ -207,8 +211,13 @@ class Fitter:
     def _with_keys_mended(
         self, value: dict[str, Any], shape: Shape, hints: Mapping[str, Hint], path: Path, notes: Notes
     ) -> dict[str, Any]:
+        # The items of a list mostly share their keys. Hints also look at values, but only at the outermost object.
+        known = (id(shape), *value)
+        if hints or known not in self._matched_keys:
+            self._budget.spend(len(shape.fields))
+            self._matched_keys[known] = match_keys(value, shape, hints)
         renamed = {}
-        for name, (key, kind) in match_keys(value, shape, hints).items():
+        for name, (key, kind) in self._matched_keys[known].items():
             renamed[key] = name
             notes.append((kind, (path, name)))
         mended = {renamed.get(key, key): member for key, member in value.items()}

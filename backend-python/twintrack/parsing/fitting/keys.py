@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -15,14 +16,15 @@ _MOST_KEYS_GUESSED = 200
 
 def match_keys(members: Mapping[str, Any], shape: Shape, hints: Mapping[str, Hint]) -> dict[str, tuple[str, str]]:
     """For each field that came under another key: that key, and the kind of repair. Surer rules go first."""
-    spare = {key: fold(key).strip("*`") for key in list(members)[:_MOST_KEYS_GUESSED] if key not in shape.fields}
+    spare = {key: fold(key[:200]).strip("*`") for key in list(members)[:_MOST_KEYS_GUESSED] if key not in shape.fields}
     missing = [name for name in shape.fields if name not in members]
     matched: dict[str, tuple[str, str]] = {}
     # In {"question": "...", "related_questions": [...]}, the list is the one meant for a list.
     lists = [name for name in missing if name in hints and shape.fields[name].shape.kind == "array"]
     listed = {key: folded for key, folded in spare.items() if isinstance(members[key], list)}
+    rules = _RULES if hints else [_RULES[0], _RULES[-1]]  # The others all need a hint.
     for names, offered in ((lists, listed), (missing, spare)):
-        for (rule, kind), name in product(_RULES, names if offered else ()):
+        for (rule, kind), name in product(rules, names if offered else ()):
             if offered and name not in matched and (key := next(rule(name, offered, shape, hints.get(name)), None)):
                 matched[name] = (key, kind)
                 listed.pop(key, None)
@@ -77,6 +79,7 @@ def _misspelled(name: str, spare: dict[str, str], shape: Shape, hint: Hint | Non
     return (key for key, folded in spare.items() if _stem(folded) == _stem(fold(name)))
 
 
+@lru_cache(maxsize=4096)
 def _stem(folded: str) -> str:
     return re.sub(r"([a-z])\1", r"\1", re.sub(r"ies$", "y", folded)).removesuffix("s")
 
@@ -102,7 +105,7 @@ def ends_in_key(key: str, hint: Hint | None) -> bool:
 def numbered_keys(members: Mapping[str, Any], name: str, hint: Hint | None) -> list[str]:
     """The keys `step1`, `step2` of a list named `steps`."""
     stems = ("", _stem(fold(name)), *map(_stem, hint.keys if hint else ()))
-    numbered = ((key, _NUMBERED.fullmatch(fold(key))) for key in list(members)[:_MOST_KEYS_GUESSED])
+    numbered = ((key, _NUMBERED.fullmatch(fold(key[:200]))) for key in list(members)[:_MOST_KEYS_GUESSED])
     return [key for key, found in numbered if found and (_stem(found[1]) in stems or ends_in_key(found[1], hint))]
 
 

@@ -88,7 +88,7 @@ def _is_error(value: dict[str, Any], shape: Shape) -> bool:
 
 def is_envelope(value: dict[str, Any], shape: Shape) -> bool:
     """Whether an object is a schema or an error report, whose "title" and "message" are not the answer's."""
-    if value.keys() <= shape.fields.keys():
+    if all(key in shape.fields or fold(key) in shape.spellings for key in value):
         return False
     return _is_schema(value, shape) or (_is_error(value, shape) and len(value.keys() & shape.fields.keys()) < 2)
 

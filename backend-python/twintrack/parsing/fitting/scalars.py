@@ -36,6 +36,8 @@ def to_number(value: Any) -> int | float | None:
 
 
 def to_integer(value: Any) -> int | None:
+    if isinstance(value, str) and value.isdecimal() and len(value) < 20:
+        return int(value)
     if (written := _digits(value)) is None:
         return None
     number = Decimal(written)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from pydantic import BaseModel, PydanticUserError, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import PydanticSerializationError, core_schema, to_json
+from pydantic_core import PydanticSerializationError, core_schema, from_json, to_json
 
 from twintrack.errors import InputError, ParseError
 from twintrack.parsing.fitting.shapes import OTHER_NAMES, ShapeCompiler
@@ -18,7 +18,7 @@ from twintrack.parsing.repairs import path_to
 SchemaSource = type[BaseModel] | Mapping[str, Any]
 
 # Pydantic reads these as floats, and JSON has no such numbers.
-_NOT_FINITE = re.compile(r"NaN|Infinity|\d[eE]\+?\d{3}")
+_NOT_FINITE = re.compile(r"[:,\[]\s*+-?(?:NaN|Infinity|[\d.]++[eE]\+?\d{3}|\d{300})")
 
 
 class Schema(ABC):
@@ -39,9 +39,9 @@ class Schema(ABC):
     def build(self, data: Any) -> Any:
         """The caller's value, or `ParseError`."""
 
+    @abstractmethod
     def exact(self, text: str) -> Any:
         """The value, where it is quick to see that the text needs no liberty at all. Else None."""
-        return None
 
 
 class _ModelSchema(Schema):
@@ -112,6 +112,14 @@ class _JsonSchema(Schema):
             return data
         error = next(self._validator.iter_errors(data))
         raise _invalid(error.instance_path, error.message)
+
+    def exact(self, text: str) -> Any:
+        try:
+            data = from_json(text, allow_inf_nan=False)
+        except ValueError:
+            return None
+        is_exact = self.shape.takes_whole(data) and self._validator.is_valid(data)
+        return data if is_exact and not _NOT_FINITE.search(text) else None
 
 
 def _refuse(address: str) -> NoReturn:

@@ -10,6 +10,7 @@ from twintrack.errors import InputError
 from twintrack.parsing.words import fold
 
 OTHER_NAMES = "x-other-names"
+_TO_LOOK_AT = {dict, list, float}
 _IMPLIED_TYPES = {"properties": "object", "additionalProperties": "object", "items": "array", "prefixItems": "array"}
 
 
@@ -37,6 +38,19 @@ class Shape:
 
     def allows(self, kind: str) -> bool:
         return self.kind in (kind, "any") or any(option.allows(kind) for option in self.options)
+
+    def takes_whole(self, value: Any) -> bool:
+        """Whether a valid value plainly needs no repair: no key to drop, no 3.0 for an integer."""
+        shape = self.when_not_null or self
+        if type(value) is dict and shape.kind == "object":
+            for name, member in value.items():
+                inner = shape.fields[name].shape if name in shape.fields else shape.rest
+                if inner is None or (type(member) in _TO_LOOK_AT and not inner.takes_whole(member)):
+                    return False
+            return True
+        if type(value) is list and shape.kind == "array" and shape.rest and not shape.leading:
+            return all(shape.rest.takes_whole(item) for item in value if type(item) in _TO_LOOK_AT)
+        return shape.kind == "any" or (type(value) is float and shape.kind == "number")
 
     def sole_field(self) -> str | None:
         """The one field that a value without a key could be meant for."""

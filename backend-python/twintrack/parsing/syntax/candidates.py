@@ -17,6 +17,7 @@ from twintrack.parsing.syntax.yaml_text import yaml_value
 from twintrack.parsing.values import Cut
 
 _CONTEXT = 300
+_SHORT = 2000
 _OPENS_FENCE = re.compile(r"```[\w-]*\s*\Z")
 _STARTS_LINE = re.compile(r"(?:\A|\n|```\w*|>)[ \t]*\Z")
 _ENDS_LINE = re.compile(r"[ \t,;}\]]*(?:\Z|\r?\n|```|<)")
@@ -34,12 +35,13 @@ class Candidate:
 
 def bracketed(text: str, cut_off: bool, budget: Budget) -> list[Candidate]:
     """The text's JSON, literals, calls and assignments, in order."""
-    document = read_strict(text)
+    # A short document is found below as quickly, and most short texts that get here are broken.
+    document = read_strict(text) if text.startswith('"') or len(text) > _SHORT else None
+    if isinstance(document, dict | list):
+        return [Candidate(document, [], alone=True, end=len(text))]
     if isinstance(document, str) and document.lstrip().startswith(("{", "[", "```")):
         inner = bracketed(document, False, budget)
         return [Candidate(found.value, [Repair("double_encoded"), *found.repairs], alone=True) for found in inner]
-    if isinstance(document, dict | list):
-        return [Candidate(document, [], alone=True, end=len(text))]
     candidates, position = [], 0
     for span in find_spans(text, cut_off=cut_off, budget=budget):
         candidates.append(_in_context(span, text, position))
@@ -52,7 +54,7 @@ def _in_context(span: Span, text: str, previous_end: int) -> Candidate:
     repairs = span.repairs
     if "```" in before and _OPENS_FENCE.search(before):
         repairs = [Repair("code_fence"), *repairs]
-    elif span.start or span.end < len(text):
+    elif span.start or text[span.end : span.end + _CONTEXT].strip():
         repairs = [Repair("surrounding_text"), *repairs]
     alone = _STARTS_LINE.search(before[-40:]) and _ENDS_LINE.match(text, span.end)
     lead = text[max(previous_end, span.start - _CONTEXT) : span.start]

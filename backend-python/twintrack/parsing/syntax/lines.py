@@ -14,7 +14,7 @@ IsKey = Callable[[str], bool]
 _ORDINAL = r"(?:\d{1,3}|[一二三四五六七八九十]{1,2})"
 _BULLET = r"[•·・‣⁃★☆✓✦✧\u2190-\u21ff\u25a0-\u25ff\u2794-\u27be]\ufe0f?"
 LIST_MARKER = re.compile(
-    rf"(?:[-*+–—](?=\s)|{_BULLET}"
+    rf"(?:[-*+–—](?: \[[ xX]\])?(?=\s)|{_BULLET}"
     rf"|\d\ufe0f?\u20e3|[①-⑳❶-❿]|[(（\[【]{_ORDINAL}[)）\]】]"
     rf"|\*{{0,2}}{_ORDINAL}(?:[.．](?!\d{{1,3}}(?![\d年]))|[)）、।]|[:：](?!\d)| -(?= ))(?:\*\*(?=\s))?"
     rf"|[A-Ea-e][.)](?=\s))[ \t]*"
@@ -44,6 +44,8 @@ class _Label(NamedTuple):
 def scalar(text: str) -> str:
     """A line's value: a string if it is in quotes, else `Bare`."""
     text = text.strip()
+    if "  # " in text and "\n" not in text:
+        text = text.partition("  # ")[0].rstrip()  # A comment, as YAML and Python set it off.
     if wrapped := _WRAPPED.fullmatch(text):
         text = wrapped[2]
     quoted = _QUOTED.fullmatch(text)

@@ -11,59 +11,13 @@ from typing import Any
 
 from twintrack.parsing.limits import MAX_DEPTH, Budget, too_deep
 from twintrack.parsing.repairs import Repair, path_to
-from twintrack.parsing.syntax import escapes
+from twintrack.parsing.syntax import escapes, patterns
 from twintrack.parsing.syntax.strict import NOT_JSON, read_strict_start
 from twintrack.parsing.syntax.strings import Place, StringEnd, Unreadable, find_end
-from twintrack.parsing.syntax.tokens import BARE_KEY, COLON, COMMA, NAME, NUMBER, QUOTE, QUOTED_KEY, SPACE
 from twintrack.parsing.values import Bare, Call, Cut, CutList, CutObject, CutText, Number
 
-_OPENERS: dict[str, Place] = {"{": "object", "｛": "object", "[": "list", "［": "list", "(": "call"}
-_CLOSERS: dict[str, Place] = {"}": "object", "｝": "object", "]": "list", "］": "list", ")": "call", "）": "call"}
-_JSON_LITERALS = {"true": True, "false": False, "null": None}
-_LITERALS = _JSON_LITERALS | {"none": None, "nil": None, "undefined": None}
-
-_GAP = re.compile(rf"{SPACE}(?P<commas>(?:{COMMA}{SPACE})*+)")
-_SPACE = re.compile(SPACE)
-_TYPE_HINT = r"(?::[ \t]*+(?:str|int|float|bool|[lL]ist|[dD]ict|Optional)\b[\w\[\], |]{0,60}+(?==))?"
-_QUOTED_KEY = rf"\**(?P<quoted>{QUOTED_KEY})\**\s*+{COLON}"
-_ANY_KEY = re.compile(rf"{_QUOTED_KEY}|(?P<bare>{BARE_KEY}){QUOTE}?[ \t]*+{COLON}")
-ASSIGNED_KEY = rf"(?:(?:const|let|var) )?(?:\w{{1,40}}+\.)?(?P<bare>[^\W\d]\w{{0,80}}+){_TYPE_HINT}[ \t]*+[=＝](?![=>])"
-_KEYS: dict[Place, re.Pattern[str]] = {
-    "object": _ANY_KEY,
-    "call": _ANY_KEY,
-    "list": re.compile(rf"(?!\"[^\"]{{0,200}}[“”’」]){_QUOTED_KEY}"),
-    "assignment": re.compile(f"{_QUOTED_KEY}|{ASSIGNED_KEY}"),
-}
-_MORE_MEMBERS = re.compile(rf"[\s}}]{{0,400}}+,\s*+{QUOTED_KEY}\s*+:")
-_CALL = re.compile(rf"(?P<name>{NAME})\((?=\s*+(?:{NAME}\s*+[=:]|[rf]?{QUOTE}|[{{\[)]|-?[\d.]++\s*+,|\Z))")
-_STRING_START = re.compile(rf"(?P<prefix>[rfu]?)(?P<quote>\"\"\"|'''|{QUOTE}|`(?!`))")
-_NEXT_STRING = re.compile(rf"\s++(?!{QUOTED_KEY}\s*+:){_STRING_START.pattern}")
-_SCALAR = re.compile(
-    rf"(?:(?P<number>{NUMBER})|(?P<word>(?i:{'|'.join(_LITERALS)})))"
-    rf"(?=[ \t]*+(?:[,，;}}\])｝］\r\n]|//|/\*|\#|```|\Z)|[ \t]++(?:{QUOTE}|{NAME}=))"
-)
-_THOUSANDS = re.compile(r"-?\d{1,3}(?:,\d{3})++(?:\.\d++)?(?![\d\w]|\s*+:)")
-# The bulk of a long list needs no mending, and the standard library reads it many times faster.
-_PLAIN_ITEMS = re.compile(rf"""(?:(?:{NUMBER}|true|false|null|\[\]|\{{\}}),[ \n]*+){{8,}}+""")
-_GROUP = r"\([^()\n]{0,200}+\)|\[[^\[\]\n]{0,200}+\]|\{[^{}\n]{0,200}+\}"
-_IN_BARE = r"(?![ \t]++(?://|/\*|\# )|```)"
-_BARE_VALUES: dict[Place, re.Pattern[str]] = {
-    "object": re.compile(
-        rf"(?:{_GROUP}|{_IN_BARE}(?![,，]\s*+(?:{QUOTE}|{BARE_KEY}\s*+{COLON}|[}}\]]|\Z)|[,，][ \t]*+[\r\n/]"
-        rf"|\s{QUOTED_KEY}\s*+:)[^\r\n{{}}\]｝]){{1,2000}}+"
-    ),
-    "list": re.compile(rf"(?:{_GROUP}|{_IN_BARE}[^\r\n,，、{{}}\[\]］]){{1,2000}}+"),
-    "call": re.compile(rf"(?:{_GROUP}|{_IN_BARE}[^\r\n,，(){{}}\[\]]){{1,2000}}+"),
-    "assignment": re.compile(rf"(?:(?![,;]?[ \t]++{NAME}[ \t]*+=)[^\r\n]){{1,2000}}+"),
-}
-_DECIMALS = re.compile(r",\d")
-_LIST_OF_ONE = re.compile(r'\[\s*+"((?:[^"\\]|\\.){0,2000}+)"\s*+\]')
-_ELLIPSIS = re.compile(r"\.\.\.|…+")
-_INTERRUPTION = re.compile(r"```|</[\w:]++>|<\|")
-_UNFINISHED_KEY = re.compile(rf"(?:{QUOTE}[^\"'\n]{{0,200}}+{QUOTE}?|\w{{1,80}}+)\s*+\Z")
-_LOOKS_VALID = re.compile(r"[{\[]\s*+[\"\d\[\]{}-]")
-_RUNS_ON = re.compile(rf"[}}\]]{{0,200}}+[ \t]*+{QUOTE}")  # Then the closing bracket was inside a string.
 _LONGEST_SHORTCUT = 2000
+_MOST_MISSES = 20  # In a row. Then every part is broken in the same way, and the shortcut only costs.
 _REPORTS_A_KIND = 20
 
 
@@ -106,6 +60,7 @@ class _Reader:
         self._root = _Container("list")
         self._open: list[_Container] = []
         self._repairs: list[Repair] = []
+        self._misses = 0
         self._reports: dict[str, int] = {}
 
     def read(self, assignments: bool) -> Span:
@@ -115,7 +70,8 @@ class _Reader:
         else:
             self._read_value(self._root)
         while self._open:
-            self._step(self._open[-1])
+            if not self._simple_steps(self._open[-1]):
+                self._step(self._open[-1])
         return Span(self._root.items[0], self._start, self._position, self._repairs)
 
     def _step(self, container: _Container) -> None:
@@ -123,7 +79,9 @@ class _Reader:
         entry_end = self._position
         commas = self._skip_gap()
         character = self._text[self._position : self._position + 1]
-        if key := _KEYS[container.place].match(self._text, self._position):
+        if character not in patterns.BRACKETS and (
+            key := patterns.KEYS[container.place].match(self._text, self._position)
+        ):
             self._budget.spend()
             self._note_commas(container, commas)
             self._read_member(container, key)
@@ -132,7 +90,7 @@ class _Reader:
             self._close()
         elif not character:
             self._close_all(cut=self._cut_off or bool(commas) or not (container.members or container.items))
-        elif character in _CLOSERS:
+        elif character in patterns.CLOSERS:
             if commas:
                 self._note("extra_comma")
             self._read_closer(character)
@@ -144,8 +102,37 @@ class _Reader:
             self._note_commas(container, commas)
             self._read_item(container)
 
+    def _simple_steps(self, container: _Container) -> bool:
+        """The commonest steps, which `_step` would take too, only slower. True if a container opened or closed."""
+        if container.place == "object":
+            while member := patterns.SIMPLE_MEMBER.match(self._text, self._position):
+                self._add_simple(container, member)
+            if len(self._open) > 1 and self._text.startswith("}", self._position):
+                self._position += 1
+                self._close()
+                return True
+        elif container.place == "list" and (gap := patterns.BEFORE_OBJECT.match(self._text, self._position)):
+            self._budget.spend()
+            self._note_commas(container, gap[1])
+            self._position = gap.end()
+            self._read_brackets(container)
+            return True
+        return False
+
+    def _add_simple(self, container: _Container, member: re.Match[str]) -> None:
+        commas, key_quote, key, string, whole_number, word = member.groups()
+        self._budget.spend()
+        self._note_commas(container, commas)
+        container.key = key
+        if key_quote != '"':
+            self._note("quotes" if key_quote else "bare_key")
+        if string and string[0] != '"':
+            self._note("quotes")
+        container.add(string[1:-1] if string else int(whole_number) if whole_number else patterns.JSON_LITERALS[word])
+        self._position = member.end()
+
     def _skip_gap(self) -> str:
-        gap = _GAP.match(self._text, self._position)
+        gap = patterns.GAP.match(self._text, self._position)
         assert gap
         self._position = gap.end()
         if "/" in gap[0] or "#" in gap[0]:
@@ -160,7 +147,7 @@ class _Reader:
 
     def _is_interrupted(self, container: _Container, entry_end: int, commas: str) -> bool:
         """Whether the model left its brackets open and went on to something else."""
-        if _INTERRUPTION.match(self._text, self._position):
+        if patterns.INTERRUPTION.match(self._text, self._position):
             return True
         new_paragraph = self._text.count("\n", entry_end, self._position) > 1
         return new_paragraph and not commas and bool(container.members) and self._text[self._position].isalpha()
@@ -177,21 +164,21 @@ class _Reader:
             self._note("quotes")
         if key[0][-1] == "：":
             self._note("full_width")
-        space = _SPACE.match(self._text, key.end())
+        space = patterns.ANY_SPACE.match(self._text, key.end())
         assert space
         self._position = space.end()
         self._read_value(container)
 
     def _read_item(self, container: _Container) -> None:
-        if dots := _ELLIPSIS.match(self._text, self._position):
+        if dots := patterns.ELLIPSIS.match(self._text, self._position):
             container.elided = True
             self._position = dots.end()
-        elif container.place == "object" and _UNFINISHED_KEY.match(self._text, self._position):
+        elif container.place == "object" and patterns.UNFINISHED_KEY.match(self._text, self._position):
             self._position = len(self._text)
             self._close_all(cut=True)
         elif container.place == "object" and container.members:
             self._read_stray_item(container)
-        elif container.place == "list" and (run := _PLAIN_ITEMS.match(self._text, self._position)):
+        elif container.place == "list" and (run := patterns.PLAIN_ITEMS.match(self._text, self._position)):
             items = run[0].rstrip(", \n")
             container.items += json.loads(f"[{items}]", parse_float=Number)
             self._position += len(items)
@@ -200,7 +187,7 @@ class _Reader:
 
     def _read_stray_item(self, container: _Container) -> None:
         """In `"key": ["a"], ["b"]`, the list was closed after each of its items. Nothing else may lack a key."""
-        last, stray = next(reversed(container.members.values())), _LIST_OF_ONE.match(self._text, self._position)
+        last, stray = next(reversed(container.members.values())), patterns.LIST_OF_ONE.match(self._text, self._position)
         if not stray or type(last) is not list or not all(isinstance(item, str) for item in last[-1:]):
             raise Unreadable(self._position)
         self._note("extra_bracket")
@@ -211,30 +198,34 @@ class _Reader:
         text, position = self._text, self._position
         if position == len(text):
             self._end_inside(container, "")
-        elif opening := _STRING_START.match(text, position):
+        elif opening := patterns.STRING_START.match(text, position):
             self._read_string(container, opening)
-        elif text[position] in _OPENERS:
-            if not self._read_valid(container):
-                self._enter(_Container(_OPENERS[text[position]]), position + 1)
-        elif call := _CALL.match(text, position):
+        elif text[position] in patterns.OPENERS:
+            self._read_brackets(container)
+        elif call := patterns.CALL.match(text, position):
             self._note("constructor")
             self._enter(_Container("call", call["name"]), call.end())
         else:
             self._read_unquoted(container)
 
+    def _read_brackets(self, container: _Container) -> None:
+        if not self._read_valid(container):
+            self._enter(_Container(patterns.OPENERS[self._text[self._position]]), self._position + 1)
+
     def _read_valid(self, container: _Container) -> bool:
         """A value that is valid JSON is read as that, and by the standard library, which is many times faster."""
         text, start = self._text, self._position
-        if not _LOOKS_VALID.match(text, start):
+        if self._misses > _MOST_MISSES or not patterns.LOOKS_VALID.match(text, start):
             return False
         # Any number of nested values may fail here, so each is given only a short way to go.
         ahead = text[start : start + _LONGEST_SHORTCUT] if self._open else text[start:]
         self._budget.spend(len(ahead) // 10_000)
         value, length = read_strict_start(ahead, levels=MAX_DEPTH - len(self._open))
-        if value is NOT_JSON or _RUNS_ON.match(text, start + length):
+        self._misses = self._misses + 1 if value is NOT_JSON else 0
+        if value is NOT_JSON or patterns.RUNS_ON.match(text, start + length):
             return False
         # Within broken JSON, a backslash may belong to a path or to LaTeX.
-        if "\\" in ahead[:length] if self._open else _MORE_MEMBERS.match(text, start + length):
+        if "\\" in ahead[:length] if self._open else patterns.MORE_MEMBERS.match(text, start + length):
             return False
         container.add(value)
         self._position += length
@@ -260,7 +251,7 @@ class _Reader:
                 self._end_inside(container, "".join(parts))
                 return
             # Python joins the strings that stand side by side in parentheses.
-            following = _NEXT_STRING.match(self._text, self._position) if place == "call" else None
+            following = patterns.NEXT_STRING.match(self._text, self._position) if place == "call" else None
             self._budget.spend(bool(following))
         container.add("".join(parts))
 
@@ -290,20 +281,21 @@ class _Reader:
 
     def _read_unquoted(self, container: _Container) -> None:
         text, position = self._text, self._position
-        grouped = container.place == "object" and _THOUSANDS.match(text, position)
-        scalar = None if grouped else _SCALAR.match(text, position)
-        if scalar and container.place == "object" and _DECIMALS.match(text, scalar.end()):
+        grouped = container.place == "object" and patterns.THOUSANDS.match(text, position)
+        scalar = None if grouped else patterns.SCALAR.match(text, position)
+        if scalar and container.place == "object" and patterns.DECIMALS.match(text, scalar.end()):
             scalar = None  # A decimal comma, which is not this stage's to interpret.
-        found = grouped or scalar or _BARE_VALUES[container.place].match(text, position)
+        found = grouped or scalar or patterns.BARE_VALUES[container.place].match(text, position)
         if not found:
             raise Unreadable(position)
         self._position = found.end()
         # A number at the very end of a cut-off reply may have lost digits: "15" of "1500".
-        if self._cut_off and self._may_go_on(found) and found[0] not in _JSON_LITERALS:
+        if self._cut_off and self._may_go_on(found) and found[0] not in patterns.JSON_LITERALS:
             self._end_inside(container, found[0])
         elif scalar:
             container.add(self._scalar(scalar))
         else:
+            self._budget.spend()
             self._note("bare_value")
             container.add(Bare(found[0].strip().removesuffix('"') if found[0].count('"') == 1 else found[0].strip()))
 
@@ -315,19 +307,19 @@ class _Reader:
     def _scalar(self, scalar: re.Match[str]) -> Any:
         if number := scalar["number"]:
             return int(number) if number.lstrip("-").isdigit() else Number(number)
-        if scalar["word"] not in _JSON_LITERALS:
+        if scalar["word"] not in patterns.JSON_LITERALS:
             self._note("python_literal")
-        return _LITERALS[scalar["word"].casefold()]
+        return patterns.LITERALS[scalar["word"].casefold()]
 
     def _read_closer(self, character: str) -> None:
-        place = _CLOSERS[character]
+        place = patterns.CLOSERS[character]
         self._position += 1
         if self._open[-1].place != place:
             self._note("missing_bracket")
             # A wrong bracket before a comma was meant for this container; elsewhere it closes an outer one too.
             if not self._text.startswith(",", self._position) and any(outer.place == place for outer in self._open):
                 self._position -= 1
-        if len(self._open) == 1 and self._open[0].members and _MORE_MEMBERS.match(self._text, self._position):
+        if len(self._open) == 1 and self._open[0].members and patterns.MORE_MEMBERS.match(self._text, self._position):
             self._note("extra_bracket")
         else:
             self._close()

@@ -5,22 +5,23 @@ from collections.abc import Iterator
 
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.repairs import Repair
-from twintrack.parsing.syntax.reader import ASSIGNED_KEY, Span, read
+from twintrack.parsing.syntax.patterns import ASSIGNED_KEY
+from twintrack.parsing.syntax.reader import Span, read
 from twintrack.parsing.syntax.strict import NOT_JSON, read_strict
 from twintrack.parsing.syntax.strings import Unreadable
-from twintrack.parsing.syntax.tokens import BARE_KEY, COLON, NAME, QUOTE, QUOTED_KEY, SPACE
+from twintrack.parsing.syntax.tokens import BARE_KEY, COLON, HALF_QUOTED, NAME, QUOTE, QUOTED_KEY, SPACE
 from twintrack.parsing.values import Cut
 
 _VALUE = rf"(?:[rf]?{QUOTE}|[\[{{]|\(\s*+{QUOTE}|(?:-?[\d.]++|True|False|None|true|false|null)(?=[,;\s]|\Z))"
 _ESCAPED = r"[{\[](?:[\s{\[]|\\n){0,8}+\\\""
-_FIRST_KEY = rf"\**+{QUOTED_KEY}\**\s*+{COLON}|{BARE_KEY}{QUOTE}?[ \t]*+{COLON}"
+_FIRST_KEY = rf"\**+{QUOTED_KEY}\**\s*+{COLON}|{HALF_QUOTED}{BARE_KEY}{QUOTE}?[ \t]*+{COLON}"
 _OBJECT = rf"[{{｛]{{1,2}}+{SPACE}(?:{_FIRST_KEY}|[}}｝]|{QUOTE}[^\n{{]{{0,200}}+\Z|\Z)"
 _LIST = rf"(?<![\w\"'\]])[\[［]{SPACE}(?:{QUOTE}|[\[{{｛\]\d-]|{NAME}\(|true|false|null)"
 _TUPLE = rf"^\(\s*+{QUOTE}"
 _CALL = rf"{NAME}\(\s*+(?:{NAME}\s*+=|\{{)"
 _ASSIGNMENT = rf"(?<![<-]){ASSIGNED_KEY}[ \t]*+{_VALUE}"
 _BRACELESS = rf"^[ \t]*+{QUOTED_KEY}[ \t]*+:[ \t]*+{_VALUE}"
-_BEFORE_NAME = r"(?<![\w.])(?=(?:const |let |var )?[\w.]{1,120}+(?:[(:]|[ \t]*+[=＝]))"
+_BEFORE_NAME = r"(?<![\w.])(?=(?:const |let |var )?[\w.]{1,120}+(?:[(:\[]|[ \t]*+[=＝]))"
 # Each branch first makes a cheap test, which most places in a text fail.
 _START = re.compile(
     rf"(?=[{{｛\[［])(?:(?P<escaped>{_ESCAPED})|{_OBJECT}|{_LIST})"
@@ -32,11 +33,13 @@ _FRESH_START = re.compile(r"\n[ \t]*+\n|```|\n(?=\{)")
 _LINE = re.compile(r"[^\n]*[}\]]")
 _IN_TAG = re.compile(r"<\w[^<>\n]*\Z")
 _SPAN_COST = 10
+_SHORT = 10_000
 
 
 def find_spans(text: str, *, cut_off: bool, budget: Budget) -> Iterator[Span]:
     """Each outermost value in brackets, call and run of assignments, in order."""
-    budget.spend(sum(map(text.count, "{[(=")) // 3)
+    # Searching is work too, and most of it is done at brackets.
+    budget.spend(sum(map(text.count, "{[(=")) // 3 if len(text) > _SHORT else 0)
     position = 0
     while start := _START.search(text, position):
         budget.spend(_SPAN_COST)

@@ -12,11 +12,14 @@ NOT_JSON: Any = object()
 _DECODER = json.JSONDecoder(parse_float=Number, parse_constant=Bare)
 # Escapes are matched pair by pair, so that the second backslash of `\\` never starts one.
 _SURROGATE_ESCAPES = re.compile(r"\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w)|.)")
+_COULD_BEGIN = re.compile(r'\s*+(?:\{\s*+["}]|[\["\d-]|true|false|null)')
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def read_strict(text: str) -> Any:
     """The document, or `NOT_JSON`."""
+    if not _COULD_BEGIN.match(text):
+        return NOT_JSON  # Much cheaper than the decoder's exception.
     try:
         value = _DECODER.decode(without_half_escapes(text))
     except ValueError:
