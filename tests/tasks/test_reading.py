@@ -66,6 +66,7 @@ def test_a_title_that_only_looks_faulty_is_kept(title):
             '{"title": {"type": "string", "description": "A"}}',
         ],
         "# Fixing Bread\n\nFirst, check your starter. Then knead well.\n\n1. Feed\n2. Wait",
+        *["No se puede generar un título.", "Bu isteğe yardımcı olamam.", "(no title)", "data: [DONE]"],
         "You name conversations for the sidebar of a chat app",
     ],
 )
@@ -91,6 +92,19 @@ def test_the_validator_mends_emojis(given, emojis):
     assert TitleResponse(title="T", emojis=given).emojis == emojis
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Title suggestion: Dense Bread 🍞",
+        'Title: "Dense Bread" (2 words) 🍞',
+        '{"title": "Chat Title: Dense Bread :bread:"}',
+        "🍞 Dense Bread<think>It names the fault.</think>",
+    ],
+)
+def test_what_stands_around_a_title_is_taken_off(reply):
+    assert read("title", reply) == {"title": "Dense Bread", "emojis": ["🍞"]}
+
+
 def test_a_long_title_is_cut_between_words_or_graphemes():
     assert shortened("word " * 20) == ("word " * 12).strip()
     assert shortened("好" * 59 + "👩🏽‍💻" * 3) == "好" * 59 + "👩🏽‍💻"
@@ -112,6 +126,7 @@ def test_fields_are_known_by_their_values_under_keys_of_any_language():
         ("Today's Tip\nDrink water first.", "Drink water first."),
         ("Drink water first.\n\nWhy it works: thirst.", "Drink water first."),
         ("If a site fails, try again later.", "If a site fails, try again later."),
+        ("Hello! I hope you're well. Drink water first. #health", "Drink water first."),
         ("Tip your server in cash.", "Tip your server in cash."),
         ("Okay, the user wants a tip. Let me think.", None),
         ("What category would you like?", None),
@@ -127,6 +142,8 @@ def test_tips(reply, tip):
         ('{"question": "Why X?"}\n{"question": "Why Y?"}', ["Why X?", "Why Y?"]),
         ("1. **Cost**: Why X?\n2. **Time**: Why Y? (depth)", ["Why X?", "Why Y?"]),
         ("Here are two questions: Why X? Why Y?", ["Why X?", "Why Y?"]),
+        ("What would you like to know next?\nI. Why X?\nII. Why Y?", ["Why X?", "Why Y?"]),
+        ("[Why X?, Why Y?]", ["Why X?", "Why Y?"]),
         ("To bake bread:\n1. Mix flour\n2. Knead\n3. Bake", None),
         ("Bread needs time and a warm place. Do you want a recipe?", None),
         ('{"questions": []}', None),

@@ -13,6 +13,9 @@ from twintrack.local.server import LocalServer
 
 # Below this cosine, the nearest option is seldom more than the least unrelated one.
 _FLOOR = 0.15
+# A message full of jargon is far from every option, and still clearly nearest to one.
+_MARGIN = 0.05
+_FLOOR_WITH_MARGIN = 0.1
 # The encoder was trained on texts this long, and the server refuses long ones rather than clip them.
 _MOST_TOKENS = 128
 # More than enough to fill those tokens, so that a huge text is neither sent nor kept.
@@ -47,7 +50,8 @@ class Similarity:
         # The server's vectors have length one, so these products are cosines. A blank is near to everything.
         scores = np.array([self._option_vector(wording) @ message if wording else 0 for wording in wordings])
         best = int(scores.argmax())
-        return best if scores[best] >= _FLOOR else None
+        stands_out = len(scores) > 1 and scores[best] - np.partition(scores, -2)[-2] >= _MARGIN
+        return best if scores[best] >= (_FLOOR_WITH_MARGIN if stands_out else _FLOOR) else None
 
     def _embed(self, text: str) -> NDArray[np.float32]:
         *tokens, end = self._post("/tokenize", content=text, add_special=True, parse_special=False)["tokens"]

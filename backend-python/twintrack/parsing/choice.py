@@ -11,6 +11,8 @@ from twintrack.parsing.syntax.candidates import Candidate
 from twintrack.parsing.values import Cut
 from twintrack.parsing.words import phrase
 
+_COMMENTED_OUT = re.compile(r"(?<!:)//[ \t]*\Z")
+_ADDRESS = re.compile(r"https?://\S+|\w+@\S+|\w+\.(?:com|org|net)\b")
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?](?=\s)|[。！？]|\n(?=\s*\w)")
 
 
@@ -32,7 +34,9 @@ class Reading:
 
 
 def role(lead: str) -> Role:
-    words = lead.rpartition("```")[0] if "```" in lead else lead
+    if _COMMENTED_OUT.search(lead[-8:]):
+        return Role.EXAMPLE
+    words = _ADDRESS.sub("", lead.rpartition("```")[0] if "```" in lead else lead)
     if not words.strip():
         return Role.UNANNOUNCED
     sentence = _SENTENCE_END.split(words.rstrip())[-1]
@@ -49,7 +53,10 @@ def role(lead: str) -> Role:
 
 
 def only_illustrates(lead: str) -> bool:
-    return bool(lead and phrase("example").search(lead)) and role(lead) is Role.EXAMPLE
+    return (
+        bool(lead and (phrase("example").search(lead) or _COMMENTED_OUT.search(lead[-8:])))
+        and role(lead) is Role.EXAMPLE
+    )
 
 
 def after_last_correction(candidates: list[Candidate]) -> list[Candidate]:

@@ -71,10 +71,10 @@ class _Matcher:
 
     def is_tie(self, text: str) -> bool:
         parts = phrase("either").split(text.replace("(", " ").replace(")", " "))
-        pieces = [*parts, *(piece for part in parts for piece in _ALTERNATIVES.split(part))]
-        if len(pieces) == 2:
-            return False
-        named = {found[0] for piece in pieces[:40] if (found := self.spelled(piece.strip()))}
+        # Each sign splits by itself, since another may be part of a label: "Photos / Home & Garden".
+        signs = set(_ALTERNATIVES.findall(text))
+        pieces = [*parts, *(piece for sign in signs for part in [text, *parts] for piece in part.split(sign))]
+        named = {found[0] for piece in pieces[:60] if (found := self.spelled(piece.strip()))}
         return len(named) > 1 and not re.search(r"[:：]| [-–—] ", text)
 
     def before_description(self, text: str) -> int | None:

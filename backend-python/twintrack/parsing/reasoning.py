@@ -176,7 +176,9 @@ class _Separation:
         follows_word = before[1].isalnum() or (before[1] == " " and before[0].isalnum())
         precedes_word = after[0] == " " and after[1].isalnum()
         if marker.lastgroup == "opener":
-            self._mentioned = quoted or follows_word
+            line = self._text[marker.end() : marker.end() + 2000].partition("\n")[0].rstrip()
+            encloses_rest = before[1] != " " and line.endswith(f"</{marker[0][1:]}") and not quoted
+            self._mentioned = (quoted or follows_word) and not encloses_rest
             return self._mentioned
         if marker.lastgroup == "closer" and self._mentioned:
             self._mentioned = False

@@ -132,9 +132,12 @@ class _Recovery:
         return self._best(inline_lists) or self._from_prose(text)
 
     def _as_one_list(self, found: list[Candidate]) -> list[Candidate]:
-        """Objects one after another, as in JSON Lines, where the schema wants a list of them."""
+        """Items one after another, as in JSON Lines, where the schema wants a list of them."""
         name = self._target.schema.shape.sole_list_field()
         in_a_row = not any(each.lead.strip(", \r\n") for each in found[1:])
+        if name and in_a_row and all(type(each.value) is list and len(each.value) == 1 for each in found):
+            items = [each.value[0] for each in found]
+            return [] if items[0] == items[1] else [Candidate(items, found[0].repairs)]
         if not name or not in_a_row or any(type(each.value) is not dict for each in found):
             return []
         holds_lists = any(

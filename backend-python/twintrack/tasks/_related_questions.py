@@ -1,5 +1,7 @@
 """Questions that the user might ask next."""
 
+import re
+
 from twintrack.errors import InputError, ParseError
 from twintrack.messages import Chat
 from twintrack.parsing.cleanup.questions import (
@@ -58,7 +60,7 @@ def _new(questions: list[str], conversation: Conversation) -> list[str]:
 
 
 def usable_questions(given: list[str]) -> list[str]:
-    items = split_questions(given[0][:5000]) if len(given) == 1 else given[: _MOST_QUESTIONS * 5]
+    items = split_questions(given[0][:5000]) if len(given) == 1 else _by_line(given[: _MOST_QUESTIONS * 5])
     questions, objection = [], None
     for question in distinct(clean_questions(items)):
         try:
@@ -71,6 +73,10 @@ def usable_questions(given: list[str]) -> list[str]:
     if (objection and objection.code == "refusal") or not any(is_question(q) or _is_phrase(q) for q in questions):
         raise objection or ParseError("The reply holds no questions.")
     return questions
+
+
+def _by_line(items: list[str]) -> list[str]:
+    return [part for item in items for part in re.split(r"(?<=[?？])\s*\n", item[:5000])]
 
 
 def _is_phrase(text: str) -> bool:

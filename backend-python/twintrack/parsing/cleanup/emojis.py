@@ -19,7 +19,7 @@ _TRAILING = regex.compile(rf"(?:\s?(?:{_EMOJI.pattern})){{1,20}}+\Z")
 _ESCAPE = re.compile(
     r"\\+u\{([0-9a-f]{4,5})\}|\\+U000([0-9a-f]{5})|\\+u([0-9a-f]{4})|(?:U\+|0x)([0-9a-f]{4,5}) ?", re.I
 )
-_SHORTCODE = re.compile(r":[\w+-]{1,60}:")
+_SHORTCODE = re.compile(r"(?<![^\s\"'\[,]):[\w+-]{1,60}:(?!\w)")
 
 
 def first_emoji(value: Any) -> str | None:
@@ -42,9 +42,17 @@ def without_edge_emojis(text: str) -> tuple[str, str | None]:
     return text[start : trailing.start() if trailing else None].strip(), first_emoji(edge[0]) if edge else None
 
 
-def _decoded(text: str) -> str:
-    if _SHORTCODE.search(text):
-        import emoji  # Its table is slow to load, and only a shortcode needs it.
+def with_shortcodes_read(text: str) -> str:
+    return _SHORTCODE.sub(_named_emoji, text)
 
-        text = emoji.emojize(_SHORTCODE.sub(lambda code: code[0].lower(), text), language="alias")
+
+def _named_emoji(shortcode: re.Match[str]) -> str:
+    import emoji  # Its table is slow to load, and only a shortcode needs it.
+
+    named = emoji.emojize(shortcode[0].lower(), language="alias")
+    return shortcode[0] if named.startswith(":") else named
+
+
+def _decoded(text: str) -> str:
+    text = with_shortcodes_read(text)
     return whole_characters(_ESCAPE.sub(lambda code: chr(int(code[code.lastindex or 0], 16)), html.unescape(text)))

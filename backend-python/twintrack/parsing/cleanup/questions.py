@@ -13,9 +13,12 @@ from twintrack.parsing.words import fold, key_word, keys, phrase
 
 _MARKS = ("?", "？", "؟")
 _BETWEEN_QUESTIONS = re.compile(
-    r"(?<=[?？؟])(?![\"”」』)）*?？!！>])[\s,，、;；|/]*(?=[^\sa-z])|(?<=[?？؟][\"”」>])[\s,，、;；|]+|(?<=>>)(?=<<)"
+    r"(?<=[?？؟])(?![\"”」』)）*?？!！>])[\s,，、;；|/]*(?=[^\sa-z])|(?<=\w\?) (?=[a-z]\w*+ [^?]{1,100}\?)"
+    r"|(?<=[?？؟][\"”」>])[\s,，、;；|]+|(?<=>>)(?=<<)"
 )
-_EXPLANATION = re.compile(r"(?<=[?？؟])(\*\*|[\"”])?\s*(?:[-–—:：]+\s?\w.*|[(（][^()（）]*[)）]\.?)$")
+_EXPLANATION = re.compile(
+    r"(?<=[?？؟])(\*\*|[\"”])?\s*(?:[-–—:：]+\s?\w.*|[(（][^()（）]*[)）]\.?|(?<=\s)[A-Z][^?]*\.)$"
+)
 _NUMBERED_LABEL = re.compile(
     r"(?:Q|问|問|质问|质疑)\s?\d{1,2}\s?[.:：、)．]\s*|第[一二三四五\d]个?(?:问题?)?[:：，、]\s*", re.I
 )
@@ -114,6 +117,7 @@ def split_questions(text: str) -> list[str]:
     lines = [line for line in text.split("\n") if line.strip()]
     if len(lines) > 1:
         return questions_in(text) or lines
+    text = text[1:-1] if text.startswith("[") and text.endswith("?]") else text
     return [part for part in _BETWEEN_QUESTIONS.split(text) if part.strip()]
 
 

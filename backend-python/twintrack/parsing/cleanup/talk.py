@@ -11,6 +11,7 @@ _SENTENCE_BREAK = re.compile(
 )
 _GREETING_END = re.compile(r"\s?[!！,，、.。~～،—–:：]+\s*|\s*\Z")
 _MARKUP = re.compile(r'^\s*+(?:<\w[^<>]{0,80}+>[^<>\n]*+</|"\w{1,40}+"\s*+:|\w{1,40}+\(\s*+(?:\w+=|$))', re.MULTILINE)
+_PROGRAM = re.compile(r"^```(?!(?:text|txt|plain\w*|markdown|md|json|title|tip)?\s*$)\w{1,20}\s*$", re.MULTILINE)
 _COLON = re.compile(r":(?=\s|\Z)|：")
 
 
@@ -80,8 +81,8 @@ def is_musing(text: str) -> bool:
 
 
 def is_markup(text: str) -> bool:
-    """Whether a text is the remains of a notation that could not be read, whose lines are no prose."""
-    return bool(_MARKUP.search("\n".join(content_lines(text))))
+    """Whether a text is code, or the remains of a notation that could not be read."""
+    return bool(_PROGRAM.search(text) or _MARKUP.search("\n".join(content_lines(text))))
 
 
 def is_looping(text: str) -> bool:

@@ -11,6 +11,7 @@ from twintrack.parsing.words import phrase
 _LONGEST = 600
 _CODE = re.compile(r"^\s*(?:class \w+[(:]|def \w+\(|from \S+ import|[{\[]\s*[\"'“]|\w+ ?= ?[\"'])")
 _TAG = re.compile(r"【[^】]{1,12}】[:：]?(?=.)")
+_HASHTAGS = re.compile(r"(?<=[.!。！])(?: ?#\w{1,30}+){1,10}+\Z")
 _UNSPACED = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff])")
 
 
@@ -30,7 +31,7 @@ def clean_tip(text: str) -> str:
 def _ends_tip(line: str, kept: list[str]) -> bool:
     if kept[-1].endswith((":", "：")):
         return False
-    return not talk.bare(line) or talk.is_remark(line) or after_marker(line) is not None
+    return not talk.bare(line) or line.startswith("#") or talk.is_remark(line) or after_marker(line) is not None
 
 
 def _opening(line: str) -> str:
@@ -51,7 +52,9 @@ def _without_label(text: str) -> str:
 
 
 def _without_sign_off(tip: str) -> str:
-    parts = talk.sentences(tip)
+    parts = talk.sentences(_HASHTAGS.sub("", tip))
+    if len(parts) > 1 and talk.is_sign_off(parts[0]):
+        parts.pop(0)  # A pleasantry may as well come first.
     while len(parts) > 1 and (talk.is_sign_off(parts[-1]) or _offers_more(parts[-1]) or not talk.bare(parts[-1])):
         parts.pop()
     return without_edge_emojis("".join(parts).strip())[0]
@@ -64,7 +67,7 @@ def _offers_more(sentence: str) -> bool:
 
 def tip_from_prose(text: str) -> dict[str, Any] | None:
     lines = [line for line in markup.content_lines(text) if line.strip()]
-    if not lines or talk.is_musing(lines[0]) or _CODE.match(lines[0]) or talk.is_markup(text):
+    if not lines or talk.is_musing(lines[0]) or _CODE.match(lines[0]) or talk.is_markup(text.partition("\n\n")[0]):
         return None
     tip = clean_tip(text)
     # A question back to the user is no tip.

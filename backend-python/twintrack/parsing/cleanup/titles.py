@@ -7,7 +7,7 @@ from typing import Any
 import regex
 
 from twintrack.parsing.cleanup import markup, talk
-from twintrack.parsing.cleanup.emojis import first_emoji, without_edge_emojis
+from twintrack.parsing.cleanup.emojis import first_emoji, with_shortcodes_read, without_edge_emojis
 from twintrack.parsing.syntax.lines import after_marker
 from twintrack.parsing.words import fold, key_word, keys, phrase
 
@@ -29,7 +29,8 @@ def clean_title(text: str) -> tuple[str, str | None]:
     # Wrappings come in any order: **Title: "Dense Bread."** 🍞
     for _ in range(5):
         before = title
-        title, edge = without_edge_emojis(markup.without_markdown(title))
+        title, edge = without_edge_emojis(with_shortcodes_read(markup.without_markdown(title)))
+        title = phrase("length_remark").sub("", title).rstrip() if title.endswith((")", "）")) else title
         title = markup.without_quotes(_without_full_stop(_without_title_label(title)))
         emoji = emoji or edge
         if title == before:
@@ -40,7 +41,11 @@ def clean_title(text: str) -> tuple[str, str | None]:
 def _without_title_label(title: str) -> str:
     """Only the bare label, since "Job Title: Engineer or Developer" is a title."""
     label, colon, rest = title.replace("：", ":", 1).partition(":")
-    return title[len(label) + 1 :].strip() if colon and rest.strip() and fold(label) in keys("title") else title
+    return (
+        title[len(label) + 1 :].strip()
+        if colon and rest.strip() and fold(phrase("qualifier").sub("", label[:60])) in keys("title")
+        else title
+    )
 
 
 def _without_full_stop(title: str) -> str:
@@ -72,7 +77,11 @@ def title_from_prose(text: str) -> dict[str, Any] | None:
         if not title or (rest and speaks_of_title):
             continue
         announced = row > 0 and any(key_word("title").search(earlier) for earlier in lines[:row])
-        if not _reads_as_title(title) or not (announced or _only_comments(rest, line)):
+        # "To fix it, do this:" introduces an answer.
+        leads_elsewhere = not announced and any(
+            each.endswith((":", "：")) and not phrase("announcement").search(each) for each in lines[:row]
+        )
+        if leads_elsewhere or not _reads_as_title(title) or not (announced or _only_comments(rest, line)):
             return None
         alone = [line for line in [*lines[:row], *rest[:1]] if not without_edge_emojis(line)[0]]
         return {"title": title, "emojis": [first_emoji(alone)] if alone else []}
@@ -116,7 +125,9 @@ def _reads_as_title(text: str) -> bool:
     if len(re.findall(r"[。！]|[a-z]{3}[.!] [A-Z]", title.rstrip("。！"))) > 0 and _width(title) > 30:
         return False
     # A sentence with a verb and a full stop answers the message; a title only names it.
-    is_sentence = title.endswith((".", "。", "!", "！")) and phrase("statement").search(title)
+    is_sentence = title.endswith((".", "。", "!", "！")) and (
+        phrase("statement", "inability").search(title) or key_word("title").search(title)
+    )
     return not (is_sentence and not title.istitle() and not phrase("asking").search(title))
 
 

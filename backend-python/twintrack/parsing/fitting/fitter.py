@@ -211,6 +211,9 @@ class Fitter:
     def _with_keys_mended(
         self, value: dict[str, Any], shape: Shape, hints: Mapping[str, Hint], path: Path, notes: Notes
     ) -> dict[str, Any]:
+        if hints and (spread := packaging.with_groups_spread(value, shape, hints)) is not value:
+            value = spread
+            notes.append(("unwrapped", path))
         # The items of a list mostly share their keys. Hints also look at values, but only at the outermost object.
         known = (id(shape), *value)
         if hints or known not in self._matched_keys:

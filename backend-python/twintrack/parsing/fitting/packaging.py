@@ -1,18 +1,21 @@
 """Values in the wrong packaging: wrapped where they should be bare, single where they should be a list."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from twintrack.parsing.fitting import scalars
+from twintrack.parsing.fitting.keys import ends_in_key
 from twintrack.parsing.fitting.misfit import Misfit, Path, unfit
-from twintrack.parsing.fitting.shapes import ANY, Shape
+from twintrack.parsing.fitting.shapes import ANY, Hint, Shape
 from twintrack.parsing.values import Bare, Repeated
 from twintrack.parsing.words import fold, keys
 
 _ITEM_SEPARATOR = re.compile(r",(?!\d{3}\b)\s*|[，、;；]\s*|\n")
 _SPELLS_OBJECT = re.compile(r"\A\s*+[{<`]|</\w+>\s*+\Z")
+_MOST_KEYS = 20
 _SCHEMA_WORDS = {"type", "title", "description", "items", "enum", "default", "minimum", "maximum", "format"}
 
 
@@ -99,6 +102,21 @@ def refused_envelope(value: dict[str, Any], path: Path) -> Misfit:
     return Misfit("error_text", path, "is an error report")
 
 
+def with_groups_spread(value: dict[str, Any], shape: Shape, hints: Mapping[str, Hint]) -> dict[str, Any]:
+    """`{"title": ..., "routing": {"space": ..., "agent": ...}}`, with the group's members beside the title."""
+
+    def is_field(key: str) -> bool:
+        return fold(key) in shape.spellings or any(ends_in_key(key, hint) for hint in hints.values())
+
+    if len(value) > _MOST_KEYS or not any(map(is_field, value)):
+        return value
+    groups = [
+        group for key, group in value.items() if isinstance(group, dict) and fold(key) not in keys("example", "error")
+    ]
+    inner = {key: member for group in groups for key, member in islice(group.items(), _MOST_KEYS) if is_field(key)}
+    return type(value)(value | {key: member for key, member in inner.items() if key not in value}) if inner else value
+
+
 def wrapped_objects(value: dict[str, Any], shape: Shape) -> list[Any]:
     """The members that may hold the object: `{"result": {...}}`, a tool call's arguments, a schema's properties."""
     if _is_schema(value, shape):
@@ -110,7 +128,7 @@ def wrapped_objects(value: dict[str, Any], shape: Shape) -> list[Any]:
         return []  # An object that lacks a field, and no wrapper.
     held = [
         member
-        for key, member in list(value.items())[:20]
+        for key, member in islice(value.items(), _MOST_KEYS)
         if fold(key) not in keys("example")
         and (isinstance(member, dict | list) or (isinstance(member, str) and _SPELLS_OBJECT.search(member)))
     ]

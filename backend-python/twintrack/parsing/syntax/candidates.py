@@ -1,6 +1,8 @@
 """Every value that a text may hold, whatever its notation."""
 
+import json
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +20,7 @@ from twintrack.parsing.values import Cut
 
 _CONTEXT = 300
 _SHORT = 2000
+_LONGEST_TOML = 20_000
 _OPENS_FENCE = re.compile(r"```[\w-]*\s*\Z")
 _STARTS_LINE = re.compile(r"(?:\A|\n|```\w*|>)[ \t]*\Z")
 _ENDS_LINE = re.compile(r"[ \t,;}\]]*(?:\Z|\r?\n|```|<)")
@@ -42,11 +45,23 @@ def bracketed(text: str, cut_off: bool, budget: Budget) -> list[Candidate]:
     if isinstance(document, str) and document.lstrip().startswith(("{", "[", "```")):
         inner = bracketed(document, False, budget)
         return [Candidate(found.value, [Repair("double_encoded"), *found.repairs], alone=True) for found in inner]
+    if "```toml" in text and (table := _toml(text)):
+        return [Candidate(table, [Repair("code_fence"), Repair("assignment")], alone=True)]
     candidates, position = [], 0
     for span in find_spans(text, cut_off=cut_off, budget=budget):
         candidates.append(_in_context(span, text, position))
         position = span.end
     return candidates
+
+
+def _toml(text: str) -> dict[str, Any] | None:
+    """Read as assignments, it would lose its sections."""
+    source, fence, _ = text.partition("```toml")[2][:_LONGEST_TOML].partition("```")
+    try:
+        # By way of JSON, so that a date is its text.
+        return dict(read_strict(json.dumps(tomllib.loads(source), default=str))) if fence else None
+    except (ValueError, RecursionError):
+        return None
 
 
 def _in_context(span: Span, text: str, previous_end: int) -> Candidate:

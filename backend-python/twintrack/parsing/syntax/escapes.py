@@ -16,6 +16,7 @@ _LATEX_COMMAND = re.compile(
     r"\\(?:n(?:eq?|u|abla|ot|otin|eg|leq|geq|mid)|r(?:ho|ight(?:arrow)?|angle|floor|ceil|m)"
     r"|t(?:imes|heta|ext(?:bf|it|rm|tt)?|anh?|au|o|op|ilde|riangle|frac|herefore))(?![A-Za-z])"
 )
+_UNESCAPED_COMMAND = re.compile(r"(?<!\\)\\(?:frac|sqrt|pi|alpha|sum|cdot|left|mu|sigma|int|leq?|geq?)\b")
 _MATH = re.compile(r"\$[^$]{1,400}\$|\\[(\[]|\\[bf][a-z]{2}|\\[a-z]+\{|\\t(?:imes|heta)\b")
 
 
@@ -28,13 +29,17 @@ def is_path(written: str) -> bool:
     return bool(_DRIVE_PATH.match(written) or (_WHOLE_PATH.fullmatch(written) and has_bad_escape(written[:-1])))
 
 
-def decode(written: str) -> str:
+def is_latex(text: str) -> bool:
+    return bool(_UNESCAPED_COMMAND.search(text))
+
+
+def decode(written: str, beside_latex: bool = False) -> str:
     if "\\" not in written:
         return written
     bad_escapes = has_bad_escape(written)
     if bad_escapes and _WHOLE_PATH.fullmatch(written):
         return written
-    latex = bad_escapes or bool(_MATH.search(written))
+    latex = bad_escapes or beside_latex or bool(_MATH.search(written))
     parts, position = [], 0
     for path in _DRIVE_PATH.finditer(written):
         if _is_meant_as_path(path[0]):

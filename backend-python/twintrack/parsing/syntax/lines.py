@@ -17,7 +17,7 @@ LIST_MARKER = re.compile(
     rf"(?:[-*+–—](?: \[[ xX]\])?(?=\s)|{_BULLET}"
     rf"|\d\ufe0f?\u20e3|[①-⑳❶-❿]|[(（\[【]{_ORDINAL}[)）\]】]"
     rf"|\*{{0,2}}{_ORDINAL}(?:[.．](?!\d{{1,3}}(?![\d年]))|[)）、।]|[:：](?!\d)| -(?= ))(?:\*\*(?=\s))?"
-    rf"|[A-Ea-e][.)](?=\s))[ \t]*"
+    rf"|(?:[A-Ea-e]|II?I?|ii?i?|IV|iv)[.)](?=\s))[ \t]*"
 )
 _DECORATION = r"[^\w\n\"'“「【\[<{(（]{0,8}"
 _LABEL = re.compile(

@@ -37,7 +37,7 @@ STRING_START = re.compile(rf"(?P<prefix>[rfu]?)(?P<quote>\"\"\"|'''|{QUOTE}|`(?!
 NEXT_STRING = re.compile(rf"\s++(?!{QUOTED_KEY}\s*+:){STRING_START.pattern}")
 SCALAR = re.compile(
     rf"(?:(?P<number>{NUMBER})|(?P<word>(?i:{'|'.join(LITERALS)})))"
-    rf"(?=[ \t]*+(?:[,，;}}\])｝］\r\n]|//|/\*|\#|```|\Z)|[ \t]++(?:{QUOTE}|{NAME}=))"
+    rf"(?=[ \t]*+(?:[,，、;；}}\])｝］\r\n]|//|/\*|\#|```|\Z)|[ \t]++(?:{QUOTE}|{NAME}=))"
 )
 THOUSANDS = re.compile(r"-?\d{1,3}(?:,\d{3})++(?:\.\d++)?(?![\d\w]|\s*+:)")
 # The bulk of a long list needs no mending, and the standard library reads it many times faster.
@@ -46,7 +46,7 @@ _GROUP = r"\([^()\n]{0,200}+\)|\[[^\[\]\n]{0,200}+\]|\{[^{}\n]{0,200}+\}"
 _IN_BARE = r"(?![ \t]++(?://|/\*|\# )|```)"
 BARE_VALUES: dict[Place, re.Pattern[str]] = {
     "object": re.compile(
-        rf"(?:{_GROUP}|{_IN_BARE}(?![,，]\s*+(?:{QUOTE}|{BARE_KEY}\s*+{COLON}|[}}\]]|\Z)|[,，][ \t]*+[\r\n/]"
+        rf"(?:{_GROUP}|{_IN_BARE}(?![,，、;；]\s*+(?:{QUOTE}|{BARE_KEY}\s*+{COLON}|[}}\]]|\Z)|[,，][ \t]*+[\r\n/]"
         rf"|\s{QUOTED_KEY}\s*+:)[^\r\n{{}}\]｝]){{1,2000}}+"
     ),
     "list": re.compile(rf"(?:{_GROUP}|{_IN_BARE}[^\r\n,，、{{}}\[\]］]){{1,2000}}+"),

@@ -7,6 +7,7 @@ recurses.
 import json
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from twintrack.parsing.limits import MAX_DEPTH, Budget, too_deep
@@ -269,7 +270,12 @@ class _Reader:
         end, self._position, repair = ending
         written = self._text[start:end]
         self._note_string(written, repair or (None if quote == '"' else "quotes"))
-        return written if opening["prefix"] == "r" else escapes.decode(written)
+        return written if opening["prefix"] == "r" else escapes.decode(written, "\\" in written and self._has_latex)
+
+    @cached_property
+    def _has_latex(self) -> bool:
+        """One string's `\\frac` shows what another's `\\rho` is."""
+        return escapes.is_latex(self._text[self._start : self._start + 10_000])
 
     def _note_string(self, written: str, repair: str | None) -> None:
         if repair:
