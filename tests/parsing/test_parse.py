@@ -243,6 +243,8 @@ def test_a_schema_that_is_none_is_the_caller_s_error(schema):
         ('<think>{"a": 0}</think>{"a": 1}', {"a": 1}, {"a": 1}),
         ('{"a": [1, 2], "b": "hal', None, {"a": [1, 2], "b": "hal"}),
         ('```json\n{"a": 1\n```', {"a": 1}, {"a": 1}),
+        ('[{"a": 1}}, {"a": 2}]', [{"a": 1}, {"a": 2}], [{"a": 1}, {"a": 2}]),
+        ('{"a": "x", oops "b": "y"}', None, None),
         ("No JSON here [1].", None, None),
         (None, None, None),
     ],

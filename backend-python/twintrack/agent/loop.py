@@ -117,7 +117,9 @@ async def _next_move(
 
 
 def _unusable(error: ParseError) -> Step:
-    observation = f"Error: {error} Nothing was run. Reply with one action or the final answer, in the form given."
+    # A small model that has its answer tends to just say it, and copies a label more readily than a JSON form.
+    advice = 'Reply with one action, or if you know the answer, begin your reply with "Final Answer:".'
+    observation = f"Error: {error} Nothing was run. {advice}"
     tried = error.attempted if isinstance(error, RefusedActionError) else None
     return Step(tried.thought if tried else None, tried, observation, error.code)
 

@@ -31,6 +31,7 @@ SIMPLE_MEMBER = re.compile(
     r"""(?=,?\s++["']\w{1,80}+["']:|,\s*+[^\W\d]\w{0,80}+:(?!/)|\s*+\}(?:,|\s*+[{\]]|\n|\Z))"""
 )
 BEFORE_OBJECT = re.compile(r"\s*+(,?)\s*+(?=\{)")
+MORE_ITEMS = re.compile(r"\s*+,\s*+[{\[]")
 MORE_MEMBERS = re.compile(rf"[\s}}]{{0,400}}+,\s*+{QUOTED_KEY}\s*+:")
 CALL = re.compile(rf"(?P<name>{NAME})\((?=\s*+(?:{NAME}\s*+[=:]|[rf]?{QUOTE}|[{{\[)]|-?[\d.]++\s*+,|\Z))")
 STRING_START = re.compile(rf"(?P<prefix>[rfu]?)(?P<quote>\"\"\"|'''|{QUOTE}|`(?!`))")

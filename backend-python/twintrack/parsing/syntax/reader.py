@@ -320,6 +320,9 @@ class _Reader:
     def _read_closer(self, character: str) -> None:
         place = patterns.CLOSERS[character]
         self._position += 1
+        if self._open[-1].place == "list" != place and patterns.MORE_ITEMS.match(self._text, self._position):
+            self._note("extra_bracket")
+            return
         if self._open[-1].place != place:
             self._note("missing_bracket")
             # A wrong bracket before a comma was meant for this container; elsewhere it closes an outer one too.
@@ -368,7 +371,7 @@ class _Reader:
         if len(items) == 1 and isinstance(items[0], dict):
             self._note("extra_bracket")
             return items[0]
-        if any(isinstance(item, Bare | Cut) for item in items):
+        if "inner_quote" in self._reports or any(isinstance(item, Bare | Cut) for item in items):
             raise Unreadable(self._position)
         self._note("python_literal")
         return CutList(items) if cut else items

@@ -42,6 +42,7 @@ _FOLLOWS: dict[Place, re.Pattern[str]] = {
 }
 _PARAGRAPH_END = re.compile(r"[ \t]*+\r?\n\s*?\n")
 _WRONG_QUOTE = re.compile(rf"""["'”’](?=\s*+{COMMA}\s*+{QUOTE}|\s*+{CLOSER}++\s*+(?:\Z|```|{COMMA}))""")
+_KEY = re.compile(r'"\w{1,80}+"\s*+:')
 _LOST_QUOTE = re.compile(r"[,，]\s*+\Z")
 
 
@@ -102,6 +103,9 @@ def find_end(text: str, start: int, place: Place, cut_off: bool, budget: Budget)
             return StringEnd(position, _resume(sequel), "inner_quote")
         if not doubtful and (sequel or _PARAGRAPH_END.match(text, position + 1)):
             doubtful = StringEnd(position, position + 1, "inner_quote" if inside.quotes else None)
+        # The quote before this key was the string's end after all, and what stands between them is beyond mending.
+        if inside.quotes % 2 and inside.brackets <= 0 and not inside.quotation and _KEY.match(text, position):
+            raise Unreadable(position)
         inside.add_quote(position)
     budget.spend((len(text) - start) // 100)
     if cut_off:
