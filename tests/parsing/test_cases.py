@@ -4,6 +4,7 @@ from tests.support import cases
 
 # Replies that hold a value which the parser does not dare to take. It must say so, and never give another.
 KNOWN_MISSES = {
+    "related_questions-python-assignment-r701",  # A program that appends to a list.
     "daily_tip-clean-tricky-r303",  # A tip that begins with a refusal's very words.
 }
 

@@ -3,7 +3,7 @@ import pytest
 from twintrack import match_label
 
 LABELS = ["Art", "Health", "Q3 Plan", "Team A", "C", "C#", "R&D", "Work - Clients", "Work", "None", "Cooking", "Café"]
-LABELS += ["前端开发", "投资理财", "🎵 Music", "Tea or Coffee", "Photography"]
+LABELS += ["前端开发", "投资理财", "🎵 Music", "Tea or Coffee", "Photography", "Interior Design Home"]
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,7 @@ LABELS += ["前端开发", "投资理财", "🎵 Music", "Tea or Coffee", "Photo
         ("投資理財", "投资理财"),
         ("Smart home", None),
         ("Wealth", None),
+        ("Interior Design Game", None),
         ("Booking", None),
         ("Q4 Plan", None),
         ("Team B", None),

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger("twintrack")
 
 _LONGEST_REPLY = 1024  # Tokens. A small model may never stop by itself.
+_TEMPERATURE = 0.3  # At llama.cpp's own 0.8, a small model strays from any form.
 _EXTRA = ("xllamacpp", "gguf", "huggingface_hub", "filelock")
 
 
@@ -88,6 +89,8 @@ class EmbeddedChat(ChatModel):
 
     async def stream(self, request: ChatRequest) -> AsyncGenerator[Chunk, None]:
         bounded = replace(request, max_tokens=min(request.max_tokens or _LONGEST_REPLY, _LONGEST_REPLY))
+        if bounded.temperature is None:
+            bounded = replace(bounded, temperature=_TEMPERATURE)
         async with aclosing((await self._provider()).stream(bounded)) as chunks:
             async for chunk in chunks:
                 yield chunk

@@ -63,11 +63,13 @@ class _Matcher:
         from rapidfuzz.distance import OSA
 
         table, typed = self._table(_loosely), _loosely(text.strip(_WRAPPING))
-        near = process.extract(typed, list(table), scorer=OSA.distance, score_cutoff=2, limit=10)
+        near = process.extract(typed, list(table), scorer=OSA.distance, score_cutoff=3, limit=10)
         slips = [(distance, label) for label, distance, _ in near if _is_slip(typed, label, int(distance))]
         found = [index for distance, label in slips if distance == slips[0][0] for index in table[label]]
         names = {index: label for label, index in self._labels.items()}
-        return [index for index in found if _marks(names[index]) == _marks(text)]
+        return [
+            index for index in found if _marks(names[index]) == _marks(text) and _shares_word_starts(names[index], text)
+        ]
 
     def is_tie(self, text: str) -> bool:
         parts = phrase("either").split(text.replace("(", " ").replace(")", " "))
@@ -103,13 +105,24 @@ def _unwrappings(text: str) -> Iterator[str]:
 
 def _loosely(text: str) -> str:
     """Also without emoji and the accents of European letters, and with "&" as a word."""
-    decomposed = unicodedata.normalize("NFD", fold(without_edge_emojis(text)[0].replace("&", " and ")))
-    return unicodedata.normalize("NFC", re.sub(r"[\u0300-\u036f]", "", decomposed))
+    return _without_accents(fold(without_edge_emojis(text)[0].replace("&", " and ")))
+
+
+def _without_accents(text: str) -> str:
+    return unicodedata.normalize("NFC", re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
 
 
 def _marks(text: str) -> list[str]:
     """What tells "Q3 Plan" from "Q4 Plan", "Team A" from "Team B" and "C#" from "C". No typo is allowed in these."""
     return re.findall(r"\d+|[#+]|\b(?:[a-z]|[ivx]{2,4})\b", unicodedata.normalize("NFKC", text).casefold())
+
+
+def _shares_word_starts(label: str, text: str) -> bool:
+    """A long label leaves room for a few edits, which must not all go to turning "Home" into "Game"."""
+    words, typed = (re.findall(r"[^\W_]+", _without_accents(each.casefold())) for each in (label, text))
+    return len(words) != len(typed) or all(
+        a[0] == b[0] or sorted(a) == sorted(b) or _HAN.match(a) for a, b in zip(words, typed, strict=True)
+    )
 
 
 def _is_slip(typed: str, label: str, distance: int) -> bool:
@@ -120,7 +133,7 @@ def _is_slip(typed: str, label: str, distance: int) -> bool:
     if typed.removesuffix("s") == label.removesuffix("s"):
         return len(label) > 2
     if distance > 1:
-        return min(len(typed), len(label)) >= 11
+        return min(len(typed), len(label)) >= (11 if distance == 2 else 14)
     # One letter for another makes a new word more often than a letter lost, doubled or swapped.
     substituted = len(typed) == len(label) and sorted(typed) != sorted(label)
     return len(label) >= (7 if substituted else 5)

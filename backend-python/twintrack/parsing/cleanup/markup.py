@@ -38,7 +38,7 @@ _PAIRS = [
 ]
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff\u200b\u202a-\u202e\ufffd]")
 _FENCE_OR_RULE = re.compile(r"\s*(?:```[\w-]*|~~~\w*|[-=*_]{3,}|</?\w[\w -]{0,30}>)\s*")
-_LABEL = re.compile(r"[【\[]([^】\]]{1,30})[】\]][:：]?\s*|([^:：]{1,30}?)\s?[:：]\s*")
+_LABEL = re.compile(r"[【\[]([^】\]]{1,30})[】\]][:：]?\s*|([^:：]{1,30}?)(?:\s?[:：]|\s[-–—|]\s|——|｜)\s*")
 
 
 def one_line(text: str) -> str:

@@ -9,7 +9,7 @@ from twintrack.parsing.words import fold, key_word, keys, phrase
 _SENTENCE_BREAK = re.compile(
     r"(?<=[.!?।؟])(?<!\b[A-Z][a-z]\.)(?<!\b[A-Za-z]\.)(?<!\bvs\.)\s+(?![a-z])|(?<=[。！？～])(?![”」』）。！？])"
 )
-_GREETING_END = re.compile(r"\s?[!！,，、.。~～،—–:：]+\s*|\s*\Z")
+_GREETING_END = re.compile(r"(?:[,，] ?| )\w{1,12}(?: \w{1,12})?\s?[!！]+\s*|\s?[!！,，、.。~～،—–:：]+\s*|\s*\Z")
 _MARKUP = re.compile(r'^\s*+(?:<\w[^<>]{0,80}+>[^<>\n]*+</|"\w{1,40}+"\s*+:|\w{1,40}+\(\s*+(?:\w+=|$))', re.MULTILINE)
 _PROGRAM = re.compile(r"^```(?!(?:text|txt|plain\w*|markdown|md|json|title|tip)?\s*$)\w{1,20}\s*$", re.MULTILINE)
 _COLON = re.compile(r":(?=\s|\Z)|：")

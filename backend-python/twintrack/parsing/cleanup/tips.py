@@ -8,7 +8,7 @@ from twintrack.parsing.cleanup.emojis import without_edge_emojis
 from twintrack.parsing.syntax.lines import after_marker
 from twintrack.parsing.words import phrase
 
-_LONGEST = 600
+_SHORTEST, _LONGEST = 4, 600
 _CODE = re.compile(r"^\s*(?:class \w+[(:]|def \w+\(|from \S+ import|[{\[]\s*[\"'“]|\w+ ?= ?[\"'])")
 _TAG = re.compile(r"【[^】]{1,12}】[:：]?(?=.)")
 _HASHTAGS = re.compile(r"(?<=[.!。！])(?: ?#\w{1,30}+){1,10}+\Z")
@@ -69,7 +69,14 @@ def tip_from_prose(text: str) -> dict[str, Any] | None:
     lines = [line for line in markup.content_lines(text) if line.strip()]
     if not lines or talk.is_musing(lines[0]) or _CODE.match(lines[0]) or talk.is_markup(text.partition("\n\n")[0]):
         return None
-    tip = clean_tip(text)
+    tip = _without_closing_cheer(clean_tip(text))
     # A question back to the user is no tip.
     says_nothing = not tip or talk.is_sign_off(tip) or (tip.endswith(("?", "？")) and not re.search("[:：]", tip))
-    return None if says_nothing or len(tip) > _LONGEST else {"tip": text}
+    return None if says_nothing or not _SHORTEST <= len(tip) <= _LONGEST else {"tip": tip}
+
+
+def _without_closing_cheer(tip: str) -> str:
+    """In any language, two or three words with an exclamation mark after a full stop are a good wish."""
+    *before, last = talk.sentences(tip) or [""]
+    is_cheer = last.endswith(("!", "！")) and (len(last.split()) <= 3 if " " in last else len(last) <= 10)
+    return "".join(before).strip() if is_cheer and before and before[-1].rstrip().endswith((".", "。")) else tip

@@ -115,6 +115,7 @@ def _introduces(before: str, after: str) -> bool:
         return bool(key_word("title").search(after) and len(after) > 15) or talk.is_remark(after.strip())
     said = phrase("announcement").search(before) or phrase("statement").search(before) or ":" in before
     ends_there = not any(character.isalnum() for character in after) or after.lstrip()[:1] in ".。,，?？"
+    ends_there = ends_there or bool(phrase("statement").fullmatch(after.strip(" .。")))  # The verb may come last.
     return bool(said and ends_there and (key_word("title").search(before) or phrase("announcement").search(before)))
 
 

@@ -42,7 +42,7 @@ def bracketed(text: str, cut_off: bool, budget: Budget) -> list[Candidate]:
     document = read_strict(text) if text.startswith('"') or len(text) > _SHORT else None
     if isinstance(document, dict | list):
         return [Candidate(document, [], alone=True, end=len(text))]
-    if isinstance(document, str) and document.lstrip().startswith(("{", "[", "```")):
+    if isinstance(document, str) and document.lstrip().startswith(("{", "[", "```", '"')):
         inner = bracketed(document, False, budget)
         return [Candidate(found.value, [Repair("double_encoded"), *found.repairs], alone=True) for found in inner]
     if "```toml" in text and (table := _toml(text)):

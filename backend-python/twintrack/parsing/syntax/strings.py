@@ -75,6 +75,9 @@ class _Inside:
         self._counted = end
 
     def add_quote(self, position: int) -> None:
+        # Then the quote before this key was the string's end after all, and what stands between is beyond mending.
+        if self.quotes % 2 and self.brackets <= 0 and not self.quotation and _KEY.match(self._text, position):
+            raise Unreadable(position)
         before, after = self._text[position - 1], self._text[position + 1 : position + 2]
         # The 12" of a skillet and the apostrophe of "don't" open nothing.
         opens = not (before.isascii() and before.isalnum()) and not after.isspace()
@@ -103,9 +106,6 @@ def find_end(text: str, start: int, place: Place, cut_off: bool, budget: Budget)
             return StringEnd(position, _resume(sequel), "inner_quote")
         if not doubtful and (sequel or _PARAGRAPH_END.match(text, position + 1)):
             doubtful = StringEnd(position, position + 1, "inner_quote" if inside.quotes else None)
-        # The quote before this key was the string's end after all, and what stands between them is beyond mending.
-        if inside.quotes % 2 and inside.brackets <= 0 and not inside.quotation and _KEY.match(text, position):
-            raise Unreadable(position)
         inside.add_quote(position)
     budget.spend((len(text) - start) // 100)
     if cut_off:
