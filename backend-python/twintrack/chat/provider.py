@@ -21,6 +21,7 @@ from twintrack.chat.model import ChatModel, ChatRequest, Chunk
 from twintrack.errors import InputError, ProviderError
 from twintrack.providers import Endpoint
 from twintrack.result import Usage
+from twintrack.task import Task
 
 _SECONDS_TO_DRAIN = 0.2
 _FAILED = ("error", "network_error", "insufficient_system_resource", "abort")
@@ -35,6 +36,9 @@ class ProviderChat(ChatModel):
     @property
     def schema_mode(self) -> str:
         return self._dialect.schema_mode
+
+    async def load(self, task: Task[Any] | None = None) -> None:
+        await sdk.get()  # The first time, this reads the certificates.
 
     async def stream(self, request: ChatRequest) -> AsyncGenerator[Chunk, None]:
         rungs = self._dialect.start()

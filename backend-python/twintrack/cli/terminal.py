@@ -1,5 +1,6 @@
 """The commands' input and output. Users' and models' text can neither be markup nor move the cursor."""
 
+import io
 import json
 import os
 import sys
@@ -45,7 +46,7 @@ def read_file(path: Path) -> str:
     is_stdin = str(path) == "-"
     try:
         data = sys.stdin.buffer.read() if is_stdin else path.read_bytes()
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise InputError(f"{'The input' if is_stdin else path} is not UTF-8; save it again in that encoding.") from None
     except OSError as error:

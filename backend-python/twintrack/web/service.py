@@ -16,6 +16,7 @@ from twintrack.store.call_log import CallLog
 from twintrack.store.database import Database
 from twintrack.store.errors import StoreUnavailableError
 from twintrack.store.spaces import DEFAULT_OWNER, SpaceStore
+from twintrack.tasks._by_name import read_reply
 from twintrack.web.bodies import ProviderBody
 from twintrack.web.callers import CallersProviders
 from twintrack.web.metrics import Metrics
@@ -50,6 +51,7 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        _warm_parser()
         loading = asyncio.create_task(self._load_model())
         try:
             yield
@@ -89,6 +91,13 @@ class Service:
             report.usage.total_tokens,
             ",".join(dict.fromkeys(report.repairs)) or "-",
         )
+
+
+def _warm_parser() -> None:
+    """It loads its tables and libraries on first use, which should not be a caller's request."""
+    reply = "Sure!\ntitle: Warm Up :fire:\nspace:\n  name: Travle"
+    read_reply(reply, task="title_space", schema=None, spaces=["Travel"])
+    read_reply("{}", task=None, schema=None)
 
 
 def service_of(request: Request) -> Service:
