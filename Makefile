@@ -1,7 +1,8 @@
 # Each target sets up what it needs, with nothing but Python 3.11 or later and pip.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := -m pip install --quiet --disable-pip-version-check --constraint requirements.txt
+# Compiling every installed module would take longer than the install itself.
+INSTALL := -m pip install --quiet --no-compile --disable-pip-version-check --constraint requirements.txt
 GROUP = $(PYTHON) -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["dependency-groups"]["$(1)"], sep="\n")'
 
 .PHONY: demo serve test lint wheel-test bench pins
