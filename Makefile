@@ -1,8 +1,9 @@
 # Each target sets up what it needs, with nothing but Python 3.11 or later and pip.
 PYTHON ?= python3
 BIN := .venv/bin
-# Compiling every installed module would take longer than the install itself.
 INSTALL := -m pip install --quiet --no-compile --disable-pip-version-check --constraint requirements.txt
+# pip would compile on one core, which takes longer than the install itself.
+COMPILE := -m compileall -qq -j 0 .venv/lib backend-python
 GROUP = $(PYTHON) -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["dependency-groups"]["$(1)"], sep="\n")'
 
 .PHONY: demo serve test lint wheel-test bench pins
@@ -38,10 +39,12 @@ pins:
 	@echo "Setting up .venv; this happens once." >&2
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/python $(INSTALL) --editable '.[local]'
+	@$(BIN)/python $(COMPILE) || true
 	@touch $@
 
 .venv/.develops: .venv/.runs
 	$(call GROUP,dev) | $(BIN)/python $(INSTALL) --editable '.[local,postgres]' --requirement /dev/stdin
+	@$(BIN)/python $(COMPILE) || true
 	@touch $@
 
 .venv-bench/.measures: pyproject.toml requirements.txt

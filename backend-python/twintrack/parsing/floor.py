@@ -13,7 +13,9 @@ _CLAUSE_END = re.compile(r"\s*(?:[,，、.。!！:：،—–-]|\Z)| (?:but|i|th
 _FIRST_SENTENCE = re.compile(r"[^\n\"“「:：?？]{1,200}?(?:[.!।](?!\S)|[。！])")
 _ERROR_PAGE = re.compile(r"\s*(?:<!doctype html|<html|<head>|data: ?\{)", re.IGNORECASE)
 _STATUS_CODE = re.compile(r"\W*(?:HTTP(?:/[\d.]+)? )?(?:[45]\d\d\b\W*)?")
-_HTML_ELEMENT = re.compile(r"</?(?:[abipu]|br|hr|div|span|img|html|body|script|style|table|think|h\d)\b", re.I)
+_HTML_ELEMENT = re.compile(
+    r"</?(?:[abipu]|br|hr|div|span|img|html|body|script|style|table|think|h\d)(?: ?/?>| \w+=)", re.I
+)
 _SLOT = re.compile(r"<[^<>\n]{1,80}>|\{\{?[\w ]{1,40}\}\}?|\[(?:[^\W\d][\w ,'/-]{1,60})\]|\.{3}|…+")
 _TYPE_NAMES = {"string", "str", "number", "integer", "boolean", "字符串"}
 _MAY_STAND_IN = re.compile(rf"\W|.*here$|{'|'.join(_TYPE_NAMES)}", re.IGNORECASE)
@@ -35,7 +37,9 @@ def is_refusal(text: str) -> bool:
 def speaks_of_inability(text: str) -> bool:
     """Whether a plain reply opens with a whole sentence on what its writer cannot do, in whatever words."""
     sentence = _FIRST_SENTENCE.match(text)
-    return bool(sentence and phrase("first_person").search(sentence[0]) and phrase("inability").search(sentence[0]))
+    if not sentence or not phrase("first_person").search(sentence[0]):
+        return False
+    return bool(phrase("inability").search(sentence[0]) or phrase("apology").match(sentence[0]))
 
 
 def is_prompt_echo(text: str) -> bool:

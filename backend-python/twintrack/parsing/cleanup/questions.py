@@ -24,7 +24,7 @@ _NUMBERED_LABEL = re.compile(
 )
 _TAGGED = re.compile(r"<(\w{1,20})(?: [^<>]{0,60})?>((?:(?!</?\w{1,20}[ >]).){1,400}+)</\1>")
 _SEPARATOR = re.compile(r"(?:[,，；]|(?<![\u0370-\u03ff]);)\Z")  # In Greek, ";" is the question mark.
-_COUNTED_LABEL = re.compile(r"([^\d:：?？]{1,30})(\d{1,2})\s?[:：]\s*(?=.)")
+_COUNTED_LABEL = re.compile(r"([^\d:：?？]{1,30})(\d{1,2})(?:\s?[:：]|[)）、]|\. )\s*(?=.)")
 _MOST_ITEMS = 50
 _LONGEST = 300
 

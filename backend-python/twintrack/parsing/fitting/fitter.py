@@ -12,7 +12,7 @@ from twintrack.parsing.fitting.misfit import Misfit, Path, spell, unfit
 from twintrack.parsing.fitting.shapes import ANY, Hint, Shape
 from twintrack.parsing.limits import Budget, too_deep
 from twintrack.parsing.repairs import KINDS, Repair
-from twintrack.parsing.values import Bare, Cut, CutObject, Number, plain
+from twintrack.parsing.values import Bare, Call, Cut, CutObject, Number, plain
 
 Notes = list[tuple[str, Path]]
 
@@ -155,6 +155,9 @@ class Fitter:
                 ]
 
     def _object(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
+        if isinstance(value, Call) and len(value.positional) == 1 and (name := shape.sole_field()):
+            first = value.positional[0]
+            value = first if isinstance(first, dict) else {name: first} | value
         problem = unfit(path, "an object", value) if not isinstance(value, dict) else None
         if problem is None and not packaging.is_envelope(value, shape):
             mark = len(notes)

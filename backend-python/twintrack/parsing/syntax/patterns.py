@@ -5,8 +5,16 @@ import re
 from twintrack.parsing.syntax.strings import Place
 from twintrack.parsing.syntax.tokens import BARE_KEY, COLON, COMMA, HALF_QUOTED, NAME, NUMBER, QUOTE, QUOTED_KEY, SPACE
 
-OPENERS: dict[str, Place] = {"{": "object", "｛": "object", "[": "list", "［": "list", "(": "call"}
-CLOSERS: dict[str, Place] = {"}": "object", "｝": "object", "]": "list", "］": "list", ")": "call", "）": "call"}
+OPENERS: dict[str, Place] = {"{": "object", "｛": "object", "[": "list", "［": "list", "【": "list", "(": "call"}
+CLOSERS: dict[str, Place] = {
+    "}": "object",
+    "｝": "object",
+    "]": "list",
+    "］": "list",
+    "】": "list",
+    ")": "call",
+    "）": "call",
+}
 BRACKETS = {*OPENERS, *CLOSERS}
 JSON_LITERALS = {"true": True, "false": False, "null": None}
 LITERALS = JSON_LITERALS | {"none": None, "nil": None, "undefined": None}
@@ -31,6 +39,7 @@ SIMPLE_MEMBER = re.compile(
     r"""(?=,?\s++["']\w{1,80}+["']:|,\s*+[^\W\d]\w{0,80}+:(?!/)|\s*+\}(?:,|\s*+[{\]]|\n|\Z))"""
 )
 BEFORE_OBJECT = re.compile(r"\s*+(,?)\s*+(?=\{)")
+TAGGED_TEXT = re.compile(rf"【(?!\s*+{QUOTE})")  # These brackets make a list only around quoted items.
 MORE_ITEMS = re.compile(r"\s*+,\s*+[{\[]")
 MORE_MEMBERS = re.compile(rf"[\s}}]{{0,400}}+,\s*+{QUOTED_KEY}\s*+:")
 CALL = re.compile(rf"(?P<name>{NAME})\((?=\s*+(?:{NAME}\s*+[=:]|[rf]?{QUOTE}|[{{\[)]|-?[\d.]++\s*+,|\Z))")

@@ -201,7 +201,7 @@ class _Reader:
             self._end_inside(container, "")
         elif opening := patterns.STRING_START.match(text, position):
             self._read_string(container, opening)
-        elif text[position] in patterns.OPENERS:
+        elif text[position] in patterns.OPENERS and not patterns.TAGGED_TEXT.match(text, position):
             self._read_brackets(container)
         elif call := patterns.CALL.match(text, position):
             self._note("constructor")

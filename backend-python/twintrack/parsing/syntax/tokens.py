@@ -6,7 +6,7 @@ Every repetition is possessive or bounded, so that no match backtracks far.
 QUOTES = "\"'“”‘’「『«„＂"
 QUOTE = f"[{QUOTES}]"
 COMMA = "[,，、;；]"
-CLOSER = r"[}\]｝］]"
+CLOSER = r"[}\]｝］】]"
 
 COMMENT = r"(?://(?:(?<=[\s,{\[]//)|(?= ))|\#(?= )|(?<=\s)\#)[^\n]{0,400}+|/\*(?s:.{0,2000}?)\*/"
 # A backslash and an n between tokens is a line break that was escaped once too often.
