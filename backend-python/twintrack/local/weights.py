@@ -4,6 +4,7 @@ The libraries are imported where they are used, so that a warm cache costs no im
 """
 
 import errno
+import logging
 import os
 import shutil
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Literal
 
 from twintrack.errors import ConfigError
+
+logger = logging.getLogger("twintrack")
 
 _CHECKPOINT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _USE_A_PROVIDER = "configure a provider with TWINTRACK_BASE_URL and TWINTRACK_MODEL"
@@ -85,6 +88,8 @@ def _build_once(source: _Source, target: Path) -> None:
         workspace = target.with_suffix(".partial")
         shutil.rmtree(workspace, ignore_errors=True)
         workspace.mkdir()
+        # The progress bar shows only on a terminal.
+        logger.warning("Downloading and converting %s. This happens once.", source.repository)
         try:
             _download(source, workspace)
             _publish(_convert(source, workspace), target)
