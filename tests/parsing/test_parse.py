@@ -2,11 +2,12 @@ import json
 import subprocess
 import sys
 from datetime import date
+from decimal import Decimal
 from enum import Enum
 from typing import Literal
 
 import pytest
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, RootModel, field_validator
 
 from twintrack import InputError, ParseError, Repair, parse, safe_json_parse
 
@@ -183,6 +184,25 @@ def test_a_model_that_allows_extra_keys_keeps_them():
     assert parse('{"a": 1, "b": 2}', Open).value.model_dump() == {"a": 1, "b": 2}
 
 
+def test_whatever_pydantic_emits_can_be_fitted_as_a_model_and_as_a_dict():
+    class Cat(BaseModel):
+        kind: Literal["cat"]
+
+    class Dog(BaseModel):
+        kind: Literal["dog"]
+
+    class Home(BaseModel):
+        rent: Decimal
+        pet: Cat | Dog = Field(discriminator="kind")
+        floors: set[int]
+        rooms: dict[int, float]
+
+    reply = "{rent: '12.50', pet: {kind: Dog}, floors: 2, rooms: {1: '9.5'}}"
+    data = {"rent": "12.50", "pet": {"kind": "dog"}, "floors": [2], "rooms": {"1": 9.5}}
+    assert parse(reply, Home.model_json_schema()).value == data
+    assert parse(f"Here: [{reply}]", RootModel[list[Home]]).value.root == [Home.model_validate(data)]
+
+
 def test_constraints_hold():
     assert code_of('{"x": 11}', one("integer", maximum=10)) == "invalid_value"
 
@@ -217,8 +237,15 @@ def test_nesting_within_the_limit_is_read():
     assert json.dumps(parse("{x: " * 190 + "null" + "}" * 190, schema).value).count("{") == 190
 
 
-def test_a_pattern_cannot_backtrack_without_end():
-    assert code_of(json.dumps({"x": "a" * 5000 + "!"}), one("string", pattern="^(a+)+$")) == "invalid_value"
+@pytest.mark.parametrize("pattern", ["^(a+)+$", r"^(?!b)(a|aa)+\1$"])
+def test_a_pattern_cannot_backtrack_without_end(pattern):
+    assert code_of(json.dumps({"x": "a" * 5000 + "!"}), one("string", pattern=pattern)) == "invalid_value"
+
+
+def test_references_cannot_multiply_without_end():
+    doubling = {str(n): {"anyOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(40)} | {"40": {"type": "null"}}
+    with pytest.raises(InputError, match="multiply"):
+        parse("{}", {"$defs": doubling, "$ref": "#/$defs/0"})
 
 
 def test_a_remote_reference_is_never_fetched(provider):

@@ -1,6 +1,8 @@
 """The service in process, with a scripted provider behind it."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import httpx2
 import pytest
@@ -215,6 +217,16 @@ async def test_it_can_be_mounted(start):
     web = start({"Host": "app.test"}, mount="/ai")
     assert without_meta(await web.post("/ai/api/title", json=ASKED)) == TITLED
     assert (await start(mount="/ai", tokens="t").get("/ai/api/health")).status_code == 200
+
+
+async def test_without_a_lifespan_calls_are_still_logged(provider, tmp_path):
+    provider.script(ROUTED)
+    app = create_app(base_url=provider.url, model="m", database_url=f"sqlite:///{tmp_path}/log.db")
+    async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="http://app.test") as web:
+        await web.post("/api/title", json=ASKED)
+    await app.state.service.close()
+    with closing(sqlite3.connect(tmp_path / "log.db")) as database:
+        assert database.execute("SELECT task FROM twintrack_calls").fetchall() == [("title",)]
 
 
 async def test_a_caller_s_provider_gets_only_the_caller_s_key(start, provider, caplog):

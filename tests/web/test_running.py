@@ -4,6 +4,8 @@ import asyncio
 import json
 import subprocess
 import threading
+from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx2
 import pytest
@@ -62,6 +64,13 @@ async def test_identical_tips_share_one_call_and_past_the_limit_it_is_busy(runni
     assert all([b'"output":{"tip":"Pack light."}' in await stream.aread() for stream in streams])
     assert (await web.post("/api/daily-tip", json={"category": "travel"})).json()["tip"] == "Leave early."
     assert len(provider.requests) == 2
+
+
+@pytest.mark.parametrize("body", [b"{}", b" " * 11_000_000], ids=["only declared", "sent"])
+def test_a_body_past_the_limit_gets_its_413(running, body):
+    with closing(HTTPConnection("127.0.0.1", running[1].port, timeout=60)) as connection:
+        connection.request("POST", "/api/title", body, {"Content-Length": "11000000", "Connection": "close"})
+        assert connection.getresponse().status == 413
 
 
 async def test_a_hard_parse_holds_up_no_other_request(web):

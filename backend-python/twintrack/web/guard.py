@@ -1,9 +1,10 @@
 """Who may call, and how much: tokens, other sites' pages, the size of a body, and calls in flight."""
 
+import asyncio
 import hmac
 import ipaddress
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 
 from starlette.datastructures import Headers
 from starlette.requests import Request
@@ -14,6 +15,7 @@ from twintrack.web.replies import RefusedError, error_reply
 
 MAX_BODY = 10 * 1024 * 1024
 
+_SECONDS_TO_DISCARD = 2
 _OPEN_PATHS = ("/", "/api/health", "/docs", "/openapi.json")
 
 
@@ -90,23 +92,27 @@ class Guard:
 
 async def _with_body_read(receive: Receive, headers: Headers) -> Receive:
     """Read the body up to its limit, whatever length it declares, and hand it on."""
-    too_large = RefusedError(413, "too_large", "The body is larger than the limit of 10 MB.")
     declared = headers.get("content-length", "")
-    if headers.get("expect") and declared.isdecimal() and int(declared[:20]) > MAX_BODY:
-        raise too_large
-    body, size = bytearray(), 0
-    # Somewhat past the limit it is still read, and dropped: a client that is cut off while sending sees no reply.
-    async for chunk in Request({"type": "http"}, receive).stream():
-        size += len(chunk)
-        if size <= MAX_BODY:
-            body += chunk
-        elif size > 3 * MAX_BODY:
-            break
-    if size > MAX_BODY:
-        raise too_large
+    chunks, body = Request({"type": "http"}, receive).stream(), bytearray()
+    too_large = declared.isdecimal() and int(declared[:20]) > MAX_BODY
+    while not too_large and (chunk := await anext(chunks, b"")):
+        body += chunk
+        too_large = len(body) > MAX_BODY
+    if too_large:
+        if not headers.get("expect"):
+            await _discard(chunks)
+        raise RefusedError(413, "too_large", "The body is larger than the limit of 10 MB.")
     pending = [{"type": "http.request", "body": bytes(body), "more_body": False}]
 
     async def replay() -> Message:
         return pending.pop() if pending else await receive()
 
     return replay
+
+
+async def _discard(chunks: AsyncIterator[bytes]) -> None:
+    """For a moment, since a client that is cut off while it sends never sees the reply."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_SECONDS_TO_DISCARD):
+            async for _ in chunks:
+                pass

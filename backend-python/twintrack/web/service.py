@@ -60,6 +60,7 @@ class Service:
             await self.close()
 
     async def close(self) -> None:
+        await asyncio.sleep(0)  # A task that is cancelled before its first step would write nothing.
         if self._logging and self._logging.cancel():
             await asyncio.wait([self._logging])
         await self._database.close()

@@ -30,7 +30,6 @@ class Schema(ABC):
         compiler = ShapeCompiler(for_reading)
         try:
             self.shape = compiler.compile(for_reading)
-            self.shape.allows("")
         except RecursionError:
             raise InputError("The schema refers to itself without end.") from None
         self.names = compiler.names
@@ -97,8 +96,8 @@ class _JsonSchema(Schema):
         import jsonschema_rs  # A caller with Pydantic models never needs it.
 
         try:
-            # The linear-time engine: no pattern can backtrack without end.
-            patterns = jsonschema_rs.RegexOptions()
+            # Linear, except for look-around, which Pydantic emits for a Decimal. That may backtrack only so far.
+            patterns = jsonschema_rs.FancyRegexOptions(backtrack_limit=10_000)
             self._validator = jsonschema_rs.validator_for(document, retriever=_refuse, pattern_options=patterns)
             super().__init__(str(document.get("title", "Answer")), document, document)
         except InputError:

@@ -10,6 +10,7 @@ from twintrack.errors import InputError
 from twintrack.parsing.words import fold
 
 OTHER_NAMES = "x-other-names"
+_MOST_WAYS = 10_000
 _TO_LOOK_AT = {dict, list, float}
 _IMPLIED_TYPES = {"properties": "object", "additionalProperties": "object", "items": "array", "prefixItems": "array"}
 
@@ -80,6 +81,7 @@ class ShapeCompiler:
     def __init__(self, root: Mapping[str, Any]) -> None:
         self._root = root
         self._shapes: dict[int, tuple[Any, Shape]] = {}
+        self._ways: dict[int, tuple[Any, int]] = {}
         self._flat: dict[int, tuple[Any, dict[str, Any]]] = {}
         self.names: set[str] = set()  # Every field's folded names, at any depth.
 
@@ -88,12 +90,25 @@ class ShapeCompiler:
             return ANY
         if id(schema) not in self._shapes:
             # Noted before it is filled, so that a schema may contain itself; and kept, so that its id stays its own.
+            if self._ways_through(schema) > _MOST_WAYS:
+                raise InputError(f"The schema's references multiply into more than {_MOST_WAYS:,} alternatives.")
             shape = Shape()
             self._shapes[id(schema)] = (schema, shape)
             self._fill(shape, self._flatten(schema))
             if len(shape.options) == 2 and shape.options[1].kind == "null":
                 shape.when_not_null = shape.options[0]
         return self._shapes[id(schema)][1]
+
+    def _ways_through(self, schema: Any) -> int:
+        """How many schemas apply to one value. Forty lines that each refer twice to the next make it 2**40."""
+        if not isinstance(schema, Mapping):
+            return 0
+        if id(schema) not in self._ways:
+            parts = [part for key in ("allOf", "anyOf", "oneOf") for part in schema.get(key, [])]
+            parts += [schema.get(key) for key in ("not", "if", "then", "else")]
+            parts += [self._resolve(schema["$ref"])] if "$ref" in schema else []
+            self._ways[id(schema)] = (schema, 1 + sum(map(self._ways_through, parts)))
+        return self._ways[id(schema)][1]
 
     def _flatten(self, schema: Any) -> dict[str, Any]:
         """One schema for a `$ref`, an `allOf` and the keywords beside them."""
