@@ -140,7 +140,9 @@ def _has_closer(sequel: re.Match[str]) -> bool:
 def _may_go_on(text: str, position: int) -> bool:
     """Whether the quote that ends a cut-off reply could as well begin a quotation, or be an apostrophe."""
     before, quote, after = text[position - 1], text[position], text[position + 1 :]
-    return (not after and before in " ([{=:：，") or (not after.strip(" ") and quote in "'’" and before.isalpha())
+    return (not after and (before in " ([{=:：，" or quote == "“")) or (
+        not after.strip(" ") and quote in "'’" and before.isalpha()
+    )
 
 
 def _end_before(text: str, start: int, limit: int, follows: re.Pattern[str]) -> StringEnd | None:
