@@ -59,6 +59,10 @@ def is_error_text(text: str) -> bool:
     return bool(status and re.match(r"[.。!！,，]|\s*$|\n| \(", rest[status.end() :]))
 
 
+def is_refusal_or_error(text: str) -> bool:
+    return is_refusal(text) or is_error_text(text)
+
+
 def _reports_failure(text: str) -> bool:
     """A tip such as "If the site is down, try again later" reports nothing."""
     return bool(phrase("service_error").search(text[:_OPENING])) and not phrase("condition").search(text[:20])

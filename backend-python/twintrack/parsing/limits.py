@@ -4,6 +4,7 @@ from twintrack.errors import ParseError
 
 MAX_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 200
+MAX_CANDIDATES = 50
 
 
 class LimitError(ParseError):

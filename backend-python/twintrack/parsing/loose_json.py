@@ -5,15 +5,13 @@ from typing import Any
 from twintrack.errors import InputError, ParseError
 from twintrack.parsing import choice, floor
 from twintrack.parsing.choice import Reading
-from twintrack.parsing.limits import Budget
+from twintrack.parsing.limits import MAX_CANDIDATES, Budget
 from twintrack.parsing.reasoning import separate
 from twintrack.parsing.recover import checked
 from twintrack.parsing.repairs import Repair
 from twintrack.parsing.syntax.candidates import Candidate, bracketed
 from twintrack.parsing.syntax.strict import NOT_JSON, read_strict
 from twintrack.parsing.values import Bare, Cut, plain
-
-_MOST_CANDIDATES = 50
 
 
 def safe_json_parse(text: str, *, partial: bool = False) -> Any:
@@ -36,7 +34,7 @@ def _json_in(text: str, partial: bool) -> Any:
     found = choice.after_last_correction(bracketed(parts.answer, not partial and not parts.ended, budget))
     readings = [
         Reading(each.value, each.repairs, each, floor.placeholder_share(each.value) > 0)
-        for each in found[:_MOST_CANDIDATES]
+        for each in found[:MAX_CANDIDATES]
         if each.alone or _could_be_data(each)
     ]
     value = choice.best(readings, any_will_do=True).value if readings else None

@@ -14,7 +14,7 @@ from twintrack.parsing import choice, floor
 from twintrack.parsing.choice import Reading
 from twintrack.parsing.fitting.fitter import Fitter
 from twintrack.parsing.fitting.schemas import Schema, compiled
-from twintrack.parsing.limits import Budget, LimitError, check_size
+from twintrack.parsing.limits import MAX_CANDIDATES, Budget, LimitError, check_size
 from twintrack.parsing.reasoning import separate
 from twintrack.parsing.repairs import Repair, reported
 from twintrack.parsing.syntax.candidates import Candidate, bracketed, inside, last_object, unbracketed
@@ -27,7 +27,6 @@ T = TypeVar("T", default=Any)
 
 _NATURAL_ENDS = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "tool_calls", "function_call", "normal"}
 _OBJECT_ON_ITS_LINE = re.compile(r"^(?:```\w*[ \t]*)?[{｛]\s*[\"'“{]", re.MULTILINE)
-_MOST_CANDIDATES = 50
 _LONGEST_PLAIN_ANSWER = 20_000
 
 
@@ -120,7 +119,7 @@ class _Recovery:
         # Read line by line, an object that has failed would give up its parts as if they were the whole.
         if _OBJECT_ON_ITS_LINE.search(text) or any(map(self._is_failed_answer, found)):
             return self._sole_text(found)
-        if floor.is_refusal(text) or floor.is_error_text(text):
+        if floor.is_refusal_or_error(text):
             return None
         for candidate in unbracketed(text, self._target.is_label, cut_off, self._budget):
             if self._suits(candidate) and (reading := self._best([candidate])):
@@ -172,7 +171,7 @@ class _Recovery:
         if not all(isinstance(line, str) for line in lines):
             return None
         text = "\n".join(lines)
-        return None if floor.is_refusal(text) or floor.is_error_text(text) else self._from_prose(text)
+        return None if floor.is_refusal_or_error(text) else self._from_prose(text)
 
     def _from_prose(self, text: str) -> Reading | None:
         if floor.is_prompt_echo(text):
@@ -204,7 +203,7 @@ class _Recovery:
             except ParseError as objection:
                 if self._is_worth_quoting(candidate, objection, quiet):
                     self._objections.append(objection)
-            if len(readings) == _MOST_CANDIDATES:
+            if len(readings) == MAX_CANDIDATES:
                 break
         return choice.best(readings, any_will_do=self._target.from_text is not None) if readings else None
 
