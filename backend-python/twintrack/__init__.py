@@ -28,13 +28,13 @@ _HOMES = {
     "parsing.repairs": ["Repair"],
     "result": ["Result", "Usage"],
     "task": ["Task"],
-    "tasks._agent": ["AgentResponse"],
-    "tasks._daily_tip": ["DailyTipResponse"],
-    "tasks._records": ["match_label"],
-    "tasks._related_questions": ["RelatedQuestionsResponse"],
-    "tasks._title": ["TitleResponse"],
-    "tasks._title_space": ["TitleSpaceResponse"],
-    "tasks._title_space_agent": ["TitleSpaceAgentResponse"],
+    "tasks.agent_choice": ["AgentResponse"],
+    "tasks.tips": ["DailyTipResponse"],
+    "tasks.records": ["match_label"],
+    "tasks.questions": ["RelatedQuestionsResponse"],
+    "tasks.titles": ["TitleResponse"],
+    "tasks.spaces": ["TitleSpaceResponse"],
+    "tasks.spaces_and_agents": ["TitleSpaceAgentResponse"],
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
 _SUBMODULES = ("sync", "tasks", "testing", "web")
@@ -82,13 +82,13 @@ if TYPE_CHECKING:
     from twintrack.result import Result as Result
     from twintrack.result import Usage as Usage
     from twintrack.task import Task as Task
-    from twintrack.tasks._agent import AgentResponse as AgentResponse
-    from twintrack.tasks._daily_tip import DailyTipResponse as DailyTipResponse
-    from twintrack.tasks._records import match_label as match_label
-    from twintrack.tasks._related_questions import RelatedQuestionsResponse as RelatedQuestionsResponse
-    from twintrack.tasks._title import TitleResponse as TitleResponse
-    from twintrack.tasks._title_space import TitleSpaceResponse as TitleSpaceResponse
-    from twintrack.tasks._title_space_agent import TitleSpaceAgentResponse as TitleSpaceAgentResponse
+    from twintrack.tasks.agent_choice import AgentResponse as AgentResponse
+    from twintrack.tasks.questions import RelatedQuestionsResponse as RelatedQuestionsResponse
+    from twintrack.tasks.records import match_label as match_label
+    from twintrack.tasks.spaces import TitleSpaceResponse as TitleSpaceResponse
+    from twintrack.tasks.spaces_and_agents import TitleSpaceAgentResponse as TitleSpaceAgentResponse
+    from twintrack.tasks.tips import DailyTipResponse as DailyTipResponse
+    from twintrack.tasks.titles import TitleResponse as TitleResponse
 else:
     __all__ = sorted(_HOME_OF)
 

@@ -19,12 +19,12 @@ from twintrack.generation.streams import events_of
 from twintrack.messages import Chat
 from twintrack.result import Result
 from twintrack.task import T, Task
-from twintrack.tasks._agent import AgentResponse
-from twintrack.tasks._daily_tip import DailyTipResponse
-from twintrack.tasks._related_questions import RelatedQuestionsResponse
-from twintrack.tasks._title import TitleResponse
-from twintrack.tasks._title_space import TitleSpaceResponse
-from twintrack.tasks._title_space_agent import TitleSpaceAgentResponse
+from twintrack.tasks.agent_choice import AgentResponse
+from twintrack.tasks.questions import RelatedQuestionsResponse
+from twintrack.tasks.spaces import TitleSpaceResponse
+from twintrack.tasks.spaces_and_agents import TitleSpaceAgentResponse
+from twintrack.tasks.tips import DailyTipResponse
+from twintrack.tasks.titles import TitleResponse
 from twintrack.wiring import configure
 
 logger = logging.getLogger("twintrack")

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import twintrack
-from twintrack.tasks._by_name import read_reply
+from twintrack.tasks.by_name import read_reply
 
 FOLDER = Path(__file__).parent.parent / "replies"
 

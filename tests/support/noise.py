@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import twintrack
 from tests.support import cases
-from twintrack.tasks._by_name import read_reply
+from twintrack.tasks.by_name import read_reply
 
 PIECES = [
     *"{}[]()\"'“”‘’:：,，=\\`*_#|<>/-.?!。？ \n\t\r\x00\ud83c\u200d\ufeff²",

@@ -3,8 +3,8 @@
 import pytest
 
 from twintrack import ParseError, TitleResponse
-from twintrack.parsing.cleanup.titles import shortened
-from twintrack.tasks._by_name import read_reply
+from twintrack.tasks.by_name import read_reply
+from twintrack.tasks.text.titles import shortened
 
 
 def read(task, text, **more):

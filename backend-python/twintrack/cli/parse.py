@@ -22,7 +22,7 @@ def parse(
 ) -> None:
     """Recover the value in a model's reply, and explain how. No model is called."""
     from twintrack.parsing.repairs import KINDS
-    from twintrack.tasks._by_name import read_reply
+    from twintrack.tasks.by_name import read_reply
 
     if task and schema:
         raise InputError("Give --task or --schema, not both.")

@@ -41,7 +41,7 @@ def route(
 ) -> None:
     """Give a message a title, a space and an agent."""
     from twintrack import tasks
-    from twintrack.tasks._title_space_agent import with_ids
+    from twintrack.tasks.spaces_and_agents import with_ids
 
     message = given_text(text, file)
     if space or spaces:

@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field, create_model
 from twintrack.errors import ProviderError
 from twintrack.local import prompts
 from twintrack.task import BuiltInTask, Settled
-from twintrack.tasks._agent import AgentResponse
-from twintrack.tasks._common import Inputs
-from twintrack.tasks._conversation import Conversation
-from twintrack.tasks._records import Record, name_of
-from twintrack.tasks._related_questions import RelatedQuestionsResponse
-from twintrack.tasks._title import title_of
+from twintrack.tasks.agent_choice import AgentResponse
+from twintrack.tasks.common import Inputs
+from twintrack.tasks.conversation import Conversation
+from twintrack.tasks.questions import RelatedQuestionsResponse
+from twintrack.tasks.records import Record, name_of
+from twintrack.tasks.titles import title_of
 
 # The model reads a few dozen tokens a second on one core.
 _MOST_BYTES = 400

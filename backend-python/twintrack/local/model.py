@@ -18,8 +18,8 @@ from twintrack.errors import ConfigError, ProviderError
 from twintrack.local import adapt, server, weights
 from twintrack.providers import Endpoint
 from twintrack.task import BuiltInTask, Task
-from twintrack.tasks._common import Inputs
-from twintrack.tasks._records import Record
+from twintrack.tasks.common import Inputs
+from twintrack.tasks.records import Record
 
 if TYPE_CHECKING:
     from twintrack.local.similarity import Similarity

@@ -18,7 +18,7 @@ from twintrack.generation.runner import Runner
 from twintrack.generation.streams import events_of
 from twintrack.messages import Message, as_messages
 from twintrack.task import BuiltInTask, Task
-from twintrack.tasks._app_tasks import app_task
+from twintrack.tasks.app_tasks import app_task
 from twintrack.web.openai_bodies import ERRORS, STREAM, Completion, CompletionBody, ModelList
 from twintrack.web.replies import JsonRoute, as_openai_error, explain, json_reply
 from twintrack.web.service import service_of

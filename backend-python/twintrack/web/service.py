@@ -16,7 +16,7 @@ from twintrack.store.call_log import CallLog
 from twintrack.store.database import Database
 from twintrack.store.errors import StoreUnavailableError
 from twintrack.store.spaces import DEFAULT_OWNER, SpaceStore
-from twintrack.tasks._by_name import read_reply
+from twintrack.tasks.by_name import read_reply
 from twintrack.web.bodies import ProviderBody
 from twintrack.web.callers import CallersProviders
 from twintrack.web.metrics import Metrics

@@ -19,9 +19,9 @@ from twintrack.messages import as_messages, with_instructions
 from twintrack.parsing.loose_json import safe_json_parse
 from twintrack.result import Result
 from twintrack.task import Task
-from twintrack.tasks._by_name import read_reply
-from twintrack.tasks._daily_tip import is_time_zone
-from twintrack.tasks._title_space_agent import with_ids
+from twintrack.tasks.by_name import read_reply
+from twintrack.tasks.spaces_and_agents import with_ids
+from twintrack.tasks.tips import is_time_zone
 from twintrack.web import bodies
 from twintrack.web.replies import JsonRoute, json_reply
 from twintrack.web.service import owner_of, service_of

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from twintrack.errors import InputError
-from twintrack.parsing import labels
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.parsing.values import Cut, Repeated
 from twintrack.parsing.words import fold, keys
+from twintrack.tasks import labels
 
 Candidate = TypeVar("Candidate")
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from twintrack.parsing.cleanup import markup, talk
-from twintrack.parsing.cleanup.emojis import without_edge_emojis
 from twintrack.parsing.loose_json import safe_json_parse
 from twintrack.parsing.syntax.lines import after_marker, indent_of
 from twintrack.parsing.values import Cut
 from twintrack.parsing.words import fold, key_word, keys, phrase
+from twintrack.tasks.text import markup, talk
+from twintrack.tasks.text.emojis import without_edge_emojis
 
 _MARKS = ("?", "？", "؟")
 _BETWEEN_QUESTIONS = re.compile(

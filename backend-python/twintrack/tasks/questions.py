@@ -4,7 +4,12 @@ import re
 
 from twintrack.errors import InputError, ParseError
 from twintrack.messages import Chat
-from twintrack.parsing.cleanup.questions import (
+from twintrack.parsing.fitting.shapes import Hint
+from twintrack.parsing.words import keys
+from twintrack.task import BuiltInTask, Task
+from twintrack.tasks.common import Inputs, Response, check_answer, json_only
+from twintrack.tasks.conversation import Conversation
+from twintrack.tasks.text.questions import (
     are_questions,
     clean_questions,
     distinct,
@@ -13,11 +18,6 @@ from twintrack.parsing.cleanup.questions import (
     read_questions,
     split_questions,
 )
-from twintrack.parsing.fitting.shapes import Hint
-from twintrack.parsing.words import keys
-from twintrack.task import BuiltInTask, Task
-from twintrack.tasks._common import Inputs, Response, check_answer, json_only
-from twintrack.tasks._conversation import Conversation
 
 _MOST_QUESTIONS = 10
 _INSTRUCTIONS = (

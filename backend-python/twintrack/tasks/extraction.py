@@ -7,7 +7,7 @@ from typing import Any
 from twintrack.messages import Chat, as_messages, with_instructions
 from twintrack.parsing.fitting.schemas import compiled
 from twintrack.task import T, Task
-from twintrack.tasks._conversation import language_rule, setting
+from twintrack.tasks.conversation import language_rule, setting
 
 
 def custom(schema: type[T] | Mapping[str, Any], chat: Chat, *, language: str | None = None) -> Task[T]:

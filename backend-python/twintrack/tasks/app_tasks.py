@@ -6,14 +6,14 @@ from typing import Any
 
 from twintrack.messages import Message
 from twintrack.parsing import floor
-from twintrack.parsing.cleanup.emojis import first_emoji
-from twintrack.parsing.cleanup.questions import questions_from_prose, read_questions
-from twintrack.parsing.cleanup.titles import title_from_prose
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import fold, keys
 from twintrack.task import BuiltInTask
-from twintrack.tasks._related_questions import usable_questions
-from twintrack.tasks._title import TitleResponse, title_hints, with_clean_title
+from twintrack.tasks.questions import usable_questions
+from twintrack.tasks.text.emojis import first_emoji
+from twintrack.tasks.text.questions import questions_from_prose, read_questions
+from twintrack.tasks.text.titles import title_from_prose
+from twintrack.tasks.titles import TitleResponse, title_hints, with_clean_title
 
 _MOST_FOLLOW_UPS = 5
 _TEXT = {"type": "string"}

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from twintrack.parsing.cleanup import markup, talk
-from twintrack.parsing.cleanup.emojis import without_edge_emojis
 from twintrack.parsing.syntax.lines import after_marker
 from twintrack.parsing.words import phrase
+from twintrack.tasks.text import markup, talk
+from twintrack.tasks.text.emojis import without_edge_emojis
 
 _SHORTEST, _LONGEST = 4, 600
 _CODE = re.compile(r"^\s*(?:class \w+[(:]|def \w+\(|from \S+ import|[{\[]\s*[\"'“]|\w+ ?= ?[\"'])")

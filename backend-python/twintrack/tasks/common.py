@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict
 
 from twintrack.errors import ParseError
 from twintrack.parsing import floor
-from twintrack.parsing.cleanup import talk
 from twintrack.parsing.values import Bare, Cut
 from twintrack.parsing.words import fold, keys
-from twintrack.tasks._conversation import Conversation
-from twintrack.tasks._records import Record
+from twintrack.tasks.conversation import Conversation
+from twintrack.tasks.records import Record
+from twintrack.tasks.text import talk
 
 
 class Response(BaseModel):

@@ -8,9 +8,9 @@ from twintrack.messages import Chat
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import WORD_EDGE, fold, keys, phrase
 from twintrack.task import BuiltInTask, Settled, Task
-from twintrack.tasks._common import Inputs, Response, json_only
-from twintrack.tasks._conversation import Conversation
-from twintrack.tasks._records import Record, listing, name_hint, name_of, named, read_space, source_of
+from twintrack.tasks.common import Inputs, Response, json_only
+from twintrack.tasks.conversation import Conversation
+from twintrack.tasks.records import Record, listing, name_hint, name_of, named, read_space, source_of
 
 _INSTRUCTIONS = (
     "You route messages in a chat app. Choose the one agent below that is best suited to answer the user's latest "

@@ -5,23 +5,24 @@ from dataclasses import replace
 from typing import Any
 
 from twintrack.messages import Chat
-from twintrack.parsing.cleanup.titles import title_from_prose
 from twintrack.result import Result
 from twintrack.task import BuiltInTask, Task
-from twintrack.tasks import _title, _title_space
-from twintrack.tasks._agent import agent_hints
-from twintrack.tasks._common import Inputs, json_only
-from twintrack.tasks._conversation import Conversation
-from twintrack.tasks._records import Record, listing, name_of, named, read_spaces, source_of
+from twintrack.tasks import spaces as space_task
+from twintrack.tasks import titles
+from twintrack.tasks.agent_choice import agent_hints
+from twintrack.tasks.common import Inputs, json_only
+from twintrack.tasks.conversation import Conversation
+from twintrack.tasks.records import Record, listing, name_of, named, read_spaces, source_of
+from twintrack.tasks.text.titles import title_from_prose
 
 _INSTRUCTIONS = (
-    f"{_title_space.INSTRUCTIONS} Last, choose the agent of that same space that is best suited to answer, "
+    f"{space_task.INSTRUCTIONS} Last, choose the agent of that same space that is best suited to answer, "
     "and copy its name in the same way. If the space has no suitable agent, give null."
 )
-_FORM = json_only(f'{{{_title_space.FIELDS}, "agent_name": "<agent name or null>"}}')
+_FORM = json_only(f'{{{space_task.FIELDS}, "agent_name": "<agent name or null>"}}')
 
 
-class TitleSpaceAgentResponse(_title_space.TitleSpaceResponse):
+class TitleSpaceAgentResponse(space_task.TitleSpaceResponse):
     agent_name: str | None = None
 
 
@@ -38,7 +39,7 @@ def title_space_agent(
     def normalize(response: TitleSpaceAgentResponse) -> TitleSpaceAgentResponse:
         space, agent = chosen(response)
         names = {"space_label": name_of(space), "agent_name": name_of(agent)}
-        return _title.with_clean_title(response).model_copy(update=names)
+        return titles.with_clean_title(response).model_copy(update=names)
 
     def records(response: TitleSpaceAgentResponse) -> tuple[Any, Any]:
         space, agent = chosen(response)
@@ -50,8 +51,8 @@ def title_space_agent(
         messages=conversation.prompt(f"{_INSTRUCTIONS}\n\nSpaces:\n{listing(offered)}\n\n{_FORM}"),
         from_text=title_from_prose,
         normalize=normalize,
-        fallback=lambda: TitleSpaceAgentResponse(title=_title.title_from_message(conversation)),
-        hints=_title_space.space_hints(offered) | agent_hints(agent for space in offered for agent in space.agents),
+        fallback=lambda: TitleSpaceAgentResponse(title=titles.title_from_message(conversation)),
+        hints=space_task.space_hints(offered) | agent_hints(agent for space in offered for agent in space.agents),
         inputs=Inputs(conversation=conversation, spaces=offered),
         records=records,
         wire=_wire,

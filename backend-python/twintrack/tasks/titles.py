@@ -5,14 +5,14 @@ from typing import Any, TypeVar
 from pydantic import Field, field_validator
 
 from twintrack.messages import Chat
-from twintrack.parsing.cleanup import markup, talk
-from twintrack.parsing.cleanup.emojis import first_emoji, without_edge_emojis
-from twintrack.parsing.cleanup.titles import clean_title, shortened, title_from_prose
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import keys
 from twintrack.task import BuiltInTask, Task
-from twintrack.tasks._common import Inputs, Response, check_answer, first_finished_line, json_only, read_text
-from twintrack.tasks._conversation import Conversation
+from twintrack.tasks.common import Inputs, Response, check_answer, first_finished_line, json_only, read_text
+from twintrack.tasks.conversation import Conversation
+from twintrack.tasks.text import markup, talk
+from twintrack.tasks.text.emojis import first_emoji, without_edge_emojis
+from twintrack.tasks.text.titles import clean_title, shortened, title_from_prose
 
 INSTRUCTIONS = (
     "You name conversations for the sidebar of a chat app. Give the conversation a title that says what it is about, "

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
-from twintrack.parsing.cleanup.emojis import without_edge_emojis
 from twintrack.parsing.syntax.lines import after_marker
 from twintrack.parsing.words import fold, key_word, keys, phrase
+from twintrack.tasks.text.emojis import without_edge_emojis
 
 _WRAPPING = " \t\n*_`\"'“”‘’„«»「」『』《》[]【】<>"
 _DESCRIPTION = re.compile(

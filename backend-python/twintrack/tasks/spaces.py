@@ -4,24 +4,24 @@ from collections.abc import Iterable
 from typing import Any
 
 from twintrack.messages import Chat
-from twintrack.parsing.cleanup.titles import title_from_prose
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import keys
 from twintrack.result import Result
 from twintrack.task import BuiltInTask, Task
-from twintrack.tasks import _title
-from twintrack.tasks._common import Inputs, json_only
-from twintrack.tasks._conversation import Conversation
-from twintrack.tasks._records import Record, listing, name_hint, name_of, named, read_spaces, source_of
+from twintrack.tasks import titles
+from twintrack.tasks.common import Inputs, json_only
+from twintrack.tasks.conversation import Conversation
+from twintrack.tasks.records import Record, listing, name_hint, name_of, named, read_spaces, source_of
+from twintrack.tasks.text.titles import title_from_prose
 
 INSTRUCTIONS = (
-    f"{_title.INSTRUCTIONS} Then file the conversation in the one space below that fits it. "
+    f"{titles.INSTRUCTIONS} Then file the conversation in the one space below that fits it. "
     "Copy the space's name exactly as it stands between the quotes, untranslated. If no space fits, give null."
 )
-FIELDS = f'{_title.FIELDS}, "space_label": "<space name or null>"'
+FIELDS = f'{titles.FIELDS}, "space_label": "<space name or null>"'
 
 
-class TitleSpaceResponse(_title.TitleResponse):
+class TitleSpaceResponse(titles.TitleResponse):
     space_label: str | None = None
 
 
@@ -31,7 +31,7 @@ def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = Non
 
     def normalize(response: TitleSpaceResponse) -> TitleSpaceResponse:
         label = name_of(named(response.space_label, offered))
-        return _title.with_clean_title(response).model_copy(update={"space_label": label})
+        return titles.with_clean_title(response).model_copy(update={"space_label": label})
 
     return BuiltInTask(
         name="title_space",
@@ -39,7 +39,7 @@ def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = Non
         messages=conversation.prompt(f"{INSTRUCTIONS}\n\nSpaces:\n{listing(offered)}\n\n{json_only(f'{{{FIELDS}}}')}"),
         from_text=title_from_prose,
         normalize=normalize,
-        fallback=lambda: TitleSpaceResponse(title=_title.title_from_message(conversation)),
+        fallback=lambda: TitleSpaceResponse(title=titles.title_from_message(conversation)),
         hints=space_hints(offered),
         inputs=Inputs(conversation=conversation, spaces=offered),
         records=lambda response: (source_of(named(response.space_label, offered)), None),
@@ -48,7 +48,7 @@ def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = Non
 
 
 def space_hints(offered: Iterable[Record]) -> dict[str, Hint]:
-    return _title.title_hints() | {"space_label": name_hint(keys("space"), keys("group"), offered)}
+    return titles.title_hints() | {"space_label": name_hint(keys("space"), keys("group"), offered)}
 
 
 def _wire(result: Result[TitleSpaceResponse]) -> dict[str, Any]:

@@ -5,12 +5,12 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from twintrack.errors import InputError
 from twintrack.messages import Message
-from twintrack.parsing.cleanup.tips import clean_tip, tip_from_prose
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.words import keys
 from twintrack.task import BuiltInTask, Task
-from twintrack.tasks._common import Inputs, Response, check_answer, json_only, read_text
-from twintrack.tasks._conversation import language_rule, setting
+from twintrack.tasks.common import Inputs, Response, check_answer, json_only, read_text
+from twintrack.tasks.conversation import language_rule, setting
+from twintrack.tasks.text.tips import clean_tip, tip_from_prose
 
 _INSTRUCTIONS = (
     "You write the tip of the day for the home screen of a chat app. Give one specific, practical tip that the reader "

@@ -6,10 +6,10 @@ from typing import Any
 
 import regex
 
-from twintrack.parsing.cleanup import markup, talk
-from twintrack.parsing.cleanup.emojis import first_emoji, with_shortcodes_read, without_edge_emojis
 from twintrack.parsing.syntax.lines import after_marker
 from twintrack.parsing.words import fold, key_word, keys, phrase
+from twintrack.tasks.text import markup, talk
+from twintrack.tasks.text.emojis import first_emoji, with_shortcodes_read, without_edge_emojis
 
 MAX_LENGTH = 60
 

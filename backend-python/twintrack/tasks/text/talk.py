@@ -2,9 +2,9 @@
 
 import re
 
-from twintrack.parsing.cleanup.emojis import without_edge_emojis
-from twintrack.parsing.cleanup.markup import content_lines, without_markdown
 from twintrack.parsing.words import fold, key_word, keys, phrase
+from twintrack.tasks.text.emojis import without_edge_emojis
+from twintrack.tasks.text.markup import content_lines, without_markdown
 
 _SENTENCE_BREAK = re.compile(
     r"(?<=[.!?।؟])(?<!\b[A-Z][a-z]\.)(?<!\b[A-Za-z]\.)(?<!\bvs\.)\s+(?![a-z])|(?<=[。！？～])(?![”」』）。！？])"
