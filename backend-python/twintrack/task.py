@@ -10,6 +10,7 @@ from typing_extensions import TypeVar
 from twintrack.messages import as_messages
 from twintrack.parsing.fitting.schemas import compiled
 from twintrack.parsing.fitting.shapes import Hint
+from twintrack.parsing.non_answers import objection_to
 from twintrack.parsing.target import Target
 from twintrack.result import Result
 
@@ -64,7 +65,19 @@ class BuiltInTask(Task[T]):
 
 
 def target_of(task: Task[Any]) -> Target:
-    return Target(compiled(task.schema), task.hints, task.from_text, task.normalize)
+    from_text = task.from_text if isinstance(task, BuiltInTask) else task.from_text and _guarded(task.from_text)
+    return Target(compiled(task.schema), task.hints, from_text, task.normalize)
+
+
+def _guarded(from_text: Callable[[str], Any]) -> Callable[[str], Any]:
+    """A caller's reading of prose never sees a refusal or an error text. A built-in task judges those by its chat."""
+
+    def read(text: str) -> Any:
+        if objection := objection_to(text):
+            raise objection
+        return from_text(text)
+
+    return read
 
 
 def wire_reply(task: Task[T], result: Result[T]) -> Any:

@@ -10,6 +10,7 @@ import twintrack
 from tests.support import cases
 from tests.support.noise import PIECES, SCHEMA, read_every_way
 from twintrack.parsing.reasoning_stream import ReasoningSplitter
+from twintrack.parsing.words import keys
 
 noise = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join)
 texts = st.text(max_size=12) | st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
@@ -40,11 +41,48 @@ def test_a_valid_document_needs_no_repair(record, ascii_only):
     assert (parsed.value, parsed.repairs) == (record, ())
 
 
-@settings(max_examples=300)
-@given(records, st.sampled_from(["```json\n{}\n```", "<think>Hm.</think>\n{}", "Here it is:\n\n{}\n\nAnything else?"]))
-def test_a_valid_document_survives_its_wrapping(record, wrapping):
-    record["name"] = f"x{record['name']}"  # Outside a whole document, "<...>" alone is taken for a placeholder.
-    assert twintrack.parse(wrapping.format(json.dumps(record, ensure_ascii=False)), SCHEMA).value == record
+WRAPPINGS = [
+    "```json\n{}\n```",
+    "<think>Hm.</think>\n{}",
+    "Here it is:\n\n{}\n\nAnything else?",
+    "Sorry for the wait. The record is {}",
+    "好的，结果如下：\n```json\n{}\n```",
+]
+# Values that look like a placeholder, a type, a refusal or an error.
+suspects = st.sampled_from(["<name>", "string", "...", "___", "[your name]", "Sorry, I can't.", "Error: 500"])
+
+
+@settings(max_examples=400)
+@given(records, suspects | texts, st.sampled_from(WRAPPINGS), st.sampled_from([None, 2]))
+def test_a_valid_document_gives_the_same_value_however_it_is_wrapped(record, name, wrapping, indent):
+    record["name"] = name
+    document = json.dumps(record, ensure_ascii=False, indent=indent)
+    assert twintrack.parse(document, SCHEMA).value == twintrack.parse(wrapping.format(document), SCHEMA).value == record
+
+
+CALLS = [
+    '{{"name": "{}", "args": {{"text": "Hi"}}}}',
+    '```json\n{{"action": "{}", "action_input": {{"text": "Hi"}}}}\n```',
+    'I will use a tool.\n{{"thoughts": "Go.", "tool": {{"name": "{}", "args": {{"text": "Hi"}}}}}}',
+    'Thought: Go.\nAction: {}\nAction Input: {{"text": "Hi"}}',
+    "<tool_call>{}\n<arg_key>text</arg_key>\n<arg_value>Hi</arg_value>\n</tool_call>",
+    '{}\n{{"text": "Hi"}}',
+    "[{}(text='Hi')]",
+]
+# Every word that the parser's tables know, as a tool might be named.
+known_words = [*keys("tool", "arguments", "thought", "observation", "final", "none", "error", "example", "remark")]
+known_words += ["todo", "send_response", "string", "print", "name", "title", "think", "answer", "function", "call"]
+tool_names = st.sampled_from([word for word in known_words if word.isidentifier()]) | st.from_regex(
+    r"[A-Za-z_][A-Za-z0-9_]{0,12}([.-][a-z]{1,6})?", fullmatch=True
+)
+
+
+@settings(max_examples=1500)
+@given(tool_names, st.sampled_from(CALLS))
+def test_any_tool_name_can_be_called(name, form):
+    tools = [{"name": name, "parameters": {"type": "object", "properties": {"text": {"type": "string"}}}}]
+    action = twintrack.parse_action(form.format(name), tools)
+    assert (action.name, action.args) == (name, {"text": "Hi"})
 
 
 def _unchanged(part, whole):

@@ -75,7 +75,8 @@ def test_a_click_on_a_question_asks_it_and_new_chat_forgets(page, provider):
 
 
 def test_the_reply_is_asked_for_as_the_agent_and_in_the_language_of_the_message(page, provider):
-    open_chat(page, provider, TITLE, ANSWER, RELATED, "Bread.", RELATED)
+    related = '{"questions": ["要发多久？"]}'
+    open_chat(page, provider, TITLE.replace("Dense Sourdough", "面包不发"), ANSWER, related, "Bread.", related)
     send(page, "面包为什么发不起来？")
     finish_turn(page)
     send(page, "What does 面包 mean?")

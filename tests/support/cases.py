@@ -30,9 +30,8 @@ def read(case):
         if case["task"] == "schema":
             return twintrack.parse(case["reply"], case["schema"], **reply).value
         if "tools" not in case:
-            return read_reply(
-                case["reply"], task=case["task"], schema=None, spaces=case.get("spaces", ()), **reply
-            ).value
+            asked = {"chat": case.get("message") or case.get("category"), "language": case.get("language")}
+            return read_reply(case["reply"], task=case["task"], spaces=case.get("spaces", ()), **asked, **reply).value
         move = twintrack.parse_action(case["reply"], case["tools"], **reply)
     except twintrack.ParseError:
         return None

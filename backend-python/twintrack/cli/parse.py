@@ -15,6 +15,8 @@ def parse(
     file: File = None,
     task: Annotated[str | None, typer.Option(help="A built-in task, such as title or related_questions.")] = None,
     schema: Annotated[Path | None, typer.Option(help="A JSON Schema file.")] = None,
+    message: Annotated[str | None, typer.Option(help="The chat that a task's reply was made for.")] = None,
+    language: Annotated[str | None, typer.Option(help="The language that it was asked for in.")] = None,
     space: SpaceLabels = None,
     spaces: SpacesFile = None,
     finish_reason: Annotated[str, typer.Option(help="'length' for a reply that the token limit cut off.")] = "stop",
@@ -32,6 +34,8 @@ def parse(
             reply,
             task=task,
             schema=read_json(schema) if schema else None,
+            chat=message,
+            language=language,
             spaces=given_spaces(space, spaces),
             finish_reason=finish_reason,
         )
@@ -45,4 +49,4 @@ def parse(
         return
     print_json(result.value)
     for repair in result.repairs:
-        tell(f"{repair.path}: {KINDS[repair.kind].meaning} ({repair.kind})")
+        tell(f"{repair.path}: {KINDS[repair.kind]} ({repair.kind})")

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from twintrack.chat.track_one import trusted_parse
 from twintrack.parsing.recover import recover
-from twintrack.parsing.repairs import Repair
+from twintrack.parsing.repairs import Losses, Repair, reported
 from twintrack.result import Track
 from twintrack.task import Task, target_of
 
@@ -29,11 +29,12 @@ class Answer:
 
 
 def read(task: Task[Any], text: str, reasoning: str, finish_reason: str | None) -> Answer:
-    """The value in a reply, or `ParseError`. Normalization and the floor follow either track."""
+    """The value in a reply, or `ParseError`. Normalization and the task's checks follow either track."""
     target = target_of(task)
-    if (structured := trusted_parse(text, task.schema)) is not None:
-        value, repairs = target.finish(structured)
-        return Answer(value, "structured", tuple(repairs))
+    with Losses() as losses:
+        if (structured := trusted_parse(text, task.schema)) is not None:
+            value, repairs = target.finish(structured)
+            return Answer(value, "structured", reported([*losses, *repairs]))
     parsed = recover(text, target, reasoning, finish_reason)
     return Answer(parsed.value, "recovered", parsed.repairs)
 

@@ -1,103 +1,77 @@
-"""Which of several objects in one reply is the answer, going by the words that introduce each."""
+"""The one place that chooses among a reply's candidates: by price, and never by guessing between equals."""
 
-import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 
 from twintrack.errors import ParseError
-from twintrack.parsing.repairs import Repair, cost
+from twintrack.parsing import non_answers
+from twintrack.parsing.limits import MAX_CANDIDATES, LimitError
+from twintrack.parsing.prices import NEVER, PRICES, REACH, TIE, price_of
+from twintrack.parsing.repairs import Repair
 from twintrack.parsing.syntax.candidates import Candidate
 from twintrack.parsing.values import Cut
-from twintrack.parsing.words import phrase
 
-_COMMENTED_OUT = re.compile(r"(?<!:)//[ \t]*\Z")
-_ADDRESS = re.compile(r"https?://\S+|\w+@\S+|\w+\.(?:com|org|net)\b")
-_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?](?=\s)|[。！？]|\n(?=\s*\w)")
-
-
-class Role(IntEnum):
-    ANSWER = 0
-    UNANNOUNCED = 1
-    ASIDE = 2
-    EXAMPLE = 3
+# Of a stray bracket in the prose, these say nothing about the reply as a whole.
+_MERE_MISFITS = ("no_answer", "missing_field", "invalid_value", "cut_off", "ambiguous")
 
 
 @dataclass(slots=True)
 class Reading:
-    """A candidate that fits."""
+    """What came of a candidate that fits."""
 
     value: Any
     repairs: list[Repair]
-    candidate: Candidate
-    has_placeholders: bool = False
 
 
-def role(lead: str) -> Role:
-    if _COMMENTED_OUT.search(lead[-8:]):
-        return Role.EXAMPLE
-    words = _ADDRESS.sub("", lead.rpartition("```")[0] if "```" in lead else lead)
-    if not words.strip():
-        return Role.UNANNOUNCED
-    sentence = _SENTENCE_END.split(words.rstrip())[-1]
-    clause = re.split(r"[,，;；]", sentence)[-1]
-    if phrase("example").search(clause):
-        return Role.EXAMPLE
-    if phrase("example").match(sentence.strip(" *#(")):
-        return Role.EXAMPLE
-    if phrase("aside").search(clause):
-        return Role.ASIDE
-    if phrase("answer").search(sentence):
-        return Role.ANSWER
-    return Role.ASIDE if phrase("aside", "example").search(sentence) else Role.UNANNOUNCED
+class Choice:
+    def __init__(
+        self, read: Callable[[Candidate], Reading], is_attempt: Callable[[Candidate], bool], first_will_do: bool
+    ) -> None:
+        """`read` raises `ParseError` for a misfit. `is_attempt` says whether that one was meant as the answer.
 
+        With `first_will_do`, any good value is as good as another, as two headings for one text are. Without it, one
+        of two different values is wrong, and nothing says which.
+        """
+        self._read, self._is_attempt, self._first_will_do = read, is_attempt, first_will_do
+        self._readings: list[tuple[int, Reading]] = []
+        self._ceiling = NEVER  # Nothing at this price or above can be the answer any more.
+        self.objection: ParseError | None = None  # To the likeliest candidate that failed.
 
-def only_illustrates(lead: str) -> bool:
-    return (
-        bool(lead and (phrase("example").search(lead) or _COMMENTED_OUT.search(lead[-8:])))
-        and role(lead) is Role.EXAMPLE
-    )
+    def is_open(self, price: int) -> bool:
+        return price < self._ceiling
 
+    def consider(self, candidates: Iterable[Candidate]) -> None:
+        priced = [(price_of([each.notation, *each.doubts]), each) for each in candidates]
+        for price, candidate in sorted(priced, key=lambda pair: pair[0]):
+            if self.is_open(price) and len(self._readings) < MAX_CANDIDATES:
+                self._try(candidate, price)
+            elif not self.objection and {"template", "example"}.intersection(candidate.doubts):
+                self.objection = non_answers.echo()
 
-def after_last_correction(candidates: list[Candidate]) -> list[Candidate]:
-    """A correction withdraws what came before it, even where it turns out to be no good itself."""
-    for index in range(len(candidates) - 1, 0, -1):
-        candidate = candidates[index]
-        if _shares_keys(candidate.value, candidates[index - 1].value) and corrects(candidate.lead):
-            return [Candidate(candidate.value, candidate.repairs, alone=True), *candidates[index + 1 :]]
-    return candidates
+    def _try(self, candidate: Candidate, price: int) -> None:
+        try:
+            reading = self._read(candidate)
+        except LimitError:
+            raise
+        except ParseError as objection:
+            is_attempt = self._is_attempt(candidate)
+            if is_attempt and objection.code != "echo":
+                self._ceiling = min(self._ceiling, price + REACH + 1)
+            if is_attempt or candidate.alone or objection.code not in _MERE_MISFITS:
+                self.objection = self.objection or objection
+            return
+        # A cut makes a reading less sure, but not less of an attempt, so it counts only here.
+        price += PRICES["cut"] * isinstance(candidate.value, Cut)
+        price += price_of(repair.kind for repair in reading.repairs if repair.kind != candidate.notation)
+        self._readings.append((price, reading))
+        self._ceiling = min(self._ceiling, price + TIE)
 
-
-def corrects(lead: str) -> bool:
-    return bool(phrase("correction").search(lead))
-
-
-def _shares_keys(value: Any, other: Any) -> bool:
-    if isinstance(value, dict) and isinstance(other, dict):
-        return isinstance(value, Cut) or not value.keys().isdisjoint(other)
-    return isinstance(value, list) and isinstance(other, list)
-
-
-def best(readings: list[Reading], *, any_will_do: bool) -> Reading:
-    """Of two titles either is a title. Of two different invoices, one is wrong, and nothing says which."""
-    if len(readings) == 1:
-        return readings[0]
-    ranks = [_rank(reading) for reading in readings]
-    top = min(ranks)
-    tied = [reading for reading, rank in zip(readings, ranks, strict=True) if rank == top]
-    if not any_will_do and any(reading.value != tied[0].value for reading in tied):
-        raise ParseError("The reply gives several different answers; give exactly one.", code="ambiguous")
-    return tied[0]
-
-
-def _rank(reading: Reading) -> tuple[int, ...]:
-    candidate = reading.candidate
-    stated = role(candidate.lead)
-    return (
-        reading.has_placeholders,
-        stated is Role.EXAMPLE,
-        isinstance(candidate.value, Cut),
-        stated,
-        not candidate.alone,
-        cost(repair for repair in reading.repairs if repair.kind != "dropped_key"),
-    )
+    def winner(self) -> Reading | None:
+        if len(self._readings) < 2:
+            return self._readings[0][1] if self._readings else None
+        lowest, best = min(self._readings, key=lambda pair: pair[0])
+        rivals = (reading for price, reading in self._readings if price < lowest + TIE)
+        if not self._first_will_do and any(rival.value != best.value for rival in rivals):
+            raise ParseError("The reply gives several different answers; give exactly one.", code="ambiguous")
+        return best

@@ -3,15 +3,14 @@
 from typing import Any
 
 from twintrack.errors import InputError, ParseError
-from twintrack.parsing import choice, floor
-from twintrack.parsing.choice import Reading
-from twintrack.parsing.limits import MAX_CANDIDATES, Budget
+from twintrack.parsing.choice import Choice, Reading
+from twintrack.parsing.doubts import add_doubts
+from twintrack.parsing.limits import Budget
 from twintrack.parsing.reasoning import separate
 from twintrack.parsing.recover import checked
-from twintrack.parsing.repairs import Repair
 from twintrack.parsing.syntax.candidates import Candidate, bracketed
 from twintrack.parsing.syntax.strict import NOT_JSON, read_strict
-from twintrack.parsing.values import Bare, Cut, plain
+from twintrack.parsing.values import Bare, Broken, Cut, plain
 
 
 def safe_json_parse(text: str, *, partial: bool = False) -> Any:
@@ -31,19 +30,20 @@ def _json_in(text: str, partial: bool) -> Any:
         return None if isinstance(document, Bare) else plain(document)
     parts = separate(text, budget)
     # Nothing says that the model stopped by itself, so a bracket left open at the very end is a cut.
-    found = choice.after_last_correction(bracketed(parts.answer, not partial and not parts.ended, budget))
-    readings = [
-        Reading(each.value, each.repairs, each, floor.placeholder_share(each.value) > 0)
-        for each in found[:MAX_CANDIDATES]
-        if each.alone or _could_be_data(each)
-    ]
-    value = choice.best(readings, any_will_do=True).value if readings else None
+    found = bracketed(parts.answer, not partial and not parts.ended, budget)
+    add_doubts(found, parts.answer)
+    for candidate in found:
+        # The caller asks for any JSON at all, so an example or a form will do where there is nothing else.
+        candidate.doubts = ["placeholders" if each in ("template", "declined") else each for each in candidate.doubts]
+    choice = Choice(lambda each: Reading(each.value, []), is_attempt=lambda each: False, first_will_do=True)
+    choice.consider(filter(_could_be_data, found))
+    value = reading.value if (reading := choice.winner()) else None
     return None if isinstance(value, Cut) and not partial else plain(value)
 
 
 def _could_be_data(candidate: Candidate) -> bool:
     """Within a sentence, `[1]` is a citation and `x = 5` is arithmetic."""
     value = candidate.value
-    if isinstance(value, list):
+    if isinstance(value, list) and not candidate.alone:
         return len(value) > 1 or any(isinstance(item, dict | list) or type(item) is str for item in value)
-    return Repair("assignment") not in candidate.repairs
+    return not isinstance(value, Broken) and (candidate.alone or not candidate.is_assignment)

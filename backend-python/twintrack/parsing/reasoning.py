@@ -4,14 +4,13 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import groupby
 
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.repairs import Repair
 from twintrack.parsing.syntax.lines import IsKey
 from twintrack.parsing.syntax.spans import find_spans
-from twintrack.parsing.values import Cut
-from twintrack.parsing.words import markers
+from twintrack.parsing.values import Broken, Cut
+from twintrack.parsing.words import any_of, markers
 
 _SPECIAL_TOKEN = r"<[|｜][\w▁/ -]{1,40}[|｜]>"
 # gpt-oss, served with its special tokens stripped: "analysisThe user wants...assistantfinal..."
@@ -20,36 +19,26 @@ _ROLE_NAME = r"\A[Aa]ssistant(?:: |\n)"
 _QUOTES = "`\"'“「"
 
 
-def _any_of(literals: list[str]) -> str:
-    """Grouped by their first character, which the engine then tests once for the whole group."""
-    by_first = groupby(
-        sorted(literals, key=lambda literal: (literal[0], -len(literal))), key=lambda literal: literal[0]
-    )
-    return "|".join(
-        f"{re.escape(first)}(?:{'|'.join(re.escape(each[1:]) for each in group)})" for first, group in by_first
-    )
-
-
 def _tag(slash: str) -> str:
-    names = _any_of(markers("reasoning_tags"))
+    names = any_of(markers("reasoning_tags"))
     named = r"(?=\w[\w:]{2}|[^\x00-\x7f])"
     return rf"<{slash}{named}(?:\w{{1,12}}+:)?(?i:{names})(?: [^<>\n]{{0,60}})?>|\[{slash}{named}(?i:{names})\]"
 
 
 @cache
 def opener_pattern() -> str:
-    return f"{_tag('')}|{_any_of([block[0] for block in markers('reasoning_blocks')])}|{_STRIPPED_CHANNEL}"
+    return f"{_tag('')}|{any_of([block[0] for block in markers('reasoning_blocks')])}|{_STRIPPED_CHANNEL}"
 
 
 @cache
 def control_pattern() -> str:
-    return f"{_any_of(markers('control_tokens'))}|{_SPECIAL_TOKEN}"
+    return f"{any_of(markers('control_tokens'))}|{_SPECIAL_TOKEN}"
 
 
 def closer_pattern(opener: str) -> str:
     for block_opener, *closers in markers("reasoning_blocks"):
         if opener == block_opener:
-            return _any_of(closers)
+            return any_of(closers)
     return "assistantfinal|assistantcommentary" if opener.endswith("analysis") else _tag("/")
 
 
@@ -58,10 +47,10 @@ def _marker() -> re.Pattern[str]:
     boxes = markers("answer_boxes")
     kinds = {
         "opener": opener_pattern(),
-        "closer": f"{_tag('/')}|{_any_of(markers('lone_closers'))}",
-        "box": _any_of([box[0] for box in boxes]),
-        "box_end": _any_of([box[1] for box in boxes]),
-        "turn_end": _any_of(markers("turn_ends")),
+        "closer": f"{_tag('/')}|{any_of(markers('lone_closers'))}",
+        "box": any_of([box[0] for box in boxes]),
+        "box_end": any_of([box[1] for box in boxes]),
+        "turn_end": any_of(markers("turn_ends")),
         "control": f"{control_pattern()}|{_ROLE_NAME}",
     }
     literals = [block[0] for block in [*boxes, *markers("reasoning_blocks")]]
@@ -177,8 +166,8 @@ class _Separation:
         precedes_word = after[0] == " " and after[1].isalnum()
         if marker.lastgroup == "opener":
             line = self._text[marker.end() : marker.end() + 2000].partition("\n")[0].rstrip()
-            encloses_rest = before[1] != " " and line.endswith(f"</{marker[0][1:]}") and not quoted
-            self._mentioned = (quoted or follows_word) and not encloses_rest
+            encloses_rest = line.endswith(f"</{marker[0][1:]}") or after[0] == "\n"
+            self._mentioned = quoted or (follows_word and (before[1] == " " or not encloses_rest))
             return self._mentioned
         if marker.lastgroup == "closer" and self._mentioned:
             self._mentioned = False
@@ -198,6 +187,7 @@ class _Separation:
         spans = [
             span
             for span in find_spans(text, cut_off=False, budget=self._budget)
+            if not isinstance(span.value, Broken)
             # A draft that reasoning left unfinished runs on over the closer.
             if text[: span.start].strip() in ("", "```", "```json")
             or not (isinstance(span.value, Cut) or any(r.kind in ("inner_quote", "bare_value") for r in span.repairs))

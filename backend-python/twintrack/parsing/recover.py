@@ -1,7 +1,6 @@
-"""Stage four: tries the candidates, the surest notations first, and takes the best one that clears the floor."""
+"""Track two from end to end: finds a reply's candidates, fits each, and lets `choice` take the best."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic
@@ -10,24 +9,32 @@ from pydantic_core import to_json
 from typing_extensions import TypeVar
 
 from twintrack.errors import InputError, ParseError
-from twintrack.parsing import choice, floor
-from twintrack.parsing.choice import Reading
+from twintrack.parsing import non_answers
+from twintrack.parsing.choice import Choice, Reading
+from twintrack.parsing.doubts import add_doubts
 from twintrack.parsing.fitting.fitter import Fitter
 from twintrack.parsing.fitting.schemas import Schema, compiled
-from twintrack.parsing.limits import MAX_CANDIDATES, Budget, LimitError, check_size
+from twintrack.parsing.limits import Budget, check_size
+from twintrack.parsing.plain_text import data_in_prose, sole_text
+from twintrack.parsing.prices import PRICES
 from twintrack.parsing.reasoning import separate
-from twintrack.parsing.repairs import Repair, reported
-from twintrack.parsing.syntax.candidates import Candidate, bracketed, inside, last_object, unbracketed
+from twintrack.parsing.repairs import Losses, Repair, reported
+from twintrack.parsing.syntax.candidates import (
+    LOOSE_NOTATIONS,
+    Candidate,
+    bracketed,
+    inside,
+    items_in_a_row,
+    last_object,
+    unbracketed,
+)
 from twintrack.parsing.syntax.strict import NOT_JSON, read_strict, whole_characters
 from twintrack.parsing.target import Target
-from twintrack.parsing.values import Bare, Cut, plain
-from twintrack.parsing.words import fold, keys
+from twintrack.parsing.values import Broken, Cut, plain
 
 T = TypeVar("T", default=Any)
 
 _NATURAL_ENDS = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "tool_calls", "function_call", "normal"}
-_OBJECT_ON_ITS_LINE = re.compile(r"^(?:```\w*[ \t]*)?[{｛]\s*[\"'“{]", re.MULTILINE)
-_LONGEST_PLAIN_ANSWER = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,14 +67,18 @@ def checked(text: str) -> str:
 
 def recover(text: str, target: Target, reasoning: str = "", finish_reason: str | None = "stop") -> Parsed[Any]:
     text = checked(text)
-    if text[:1] == "{" and text[-1] == "}" and (exact := target.schema.exact(text)) is not None:
-        value, repairs = target.finish(exact)
-        return Parsed(value, tuple(repairs))
+    if (
+        not target.normalize
+        and text[:1] == "{"
+        and text[-1] == "}"
+        and (exact := target.schema.exact(text)) is not None
+    ):
+        return Parsed(exact)
     return _Recovery(target, Budget(text + reasoning)).run(text, reasoning, is_cut_off(finish_reason))
 
 
 def as_written(text: str, schema: Schema) -> Any:
-    """The value of a reply that is one JSON document and needs no liberty at all, else None."""
+    """The value of a reply that is one JSON document and needs no repair at all, else None."""
     if not text.rstrip().endswith(("}", "]")) or checked(text) != text:
         return None
     if (value := schema.exact(text)) is not None or schema.is_model:
@@ -85,156 +96,98 @@ class _Recovery:
     def __init__(self, target: Target, budget: Budget) -> None:
         self._target, self._budget = target, budget
         self._fitter = Fitter(self._reread, budget, target.hints, target.schema.is_model)
-        self._objections: list[ParseError] = []
+        self._choice = Choice(self._read, self._is_attempt, first_will_do=target.from_text is not None)
 
     def _reread(self, text: str) -> Iterator[Any]:
         return inside(text, self._target.is_label, self._budget)
 
     def run(self, text: str, reasoning: str, cut_off: bool) -> Parsed[Any]:
         document = read_strict(text) if text.rstrip().endswith(("}", "]")) else None
+        set_aside = []
         if isinstance(document, dict | list):
-            whole = Candidate(document, [], alone=True)
-            reading, set_aside = self._best([whole], as_written=True) or self._sole_text([whole]), []
+            self._choice.consider([Candidate(document, [], alone=True)])
         else:
             parts = separate(text, self._budget, self._target.is_field, self._target.is_label)
-            cut_off = (cut_off or parts.unfinished) and not parts.ended
-            text, set_aside = parts.answer, parts.repairs
-            reading = self._search(text, cut_off) if text.strip() else self._from_reasoning(reasoning)
-        if reading is None:
+            text, set_aside, cut_off = parts.answer, parts.repairs, (cut_off or parts.unfinished) and not parts.ended
+            for candidates in self._candidates(text, reasoning, cut_off):
+                add_doubts(candidates, text)
+                self._choice.consider(candidates)
+        if (reading := self._choice.winner()) is None:
             raise self._failure(text, cut_off)
         return Parsed(reading.value, reported([*set_aside, *reading.repairs]))
 
-    def _from_reasoning(self, reasoning: str) -> Reading | None:
-        found = last_object(checked(reasoning), self._budget)
-        return self._best([found]) if found else None
+    def _candidates(self, text: str, reasoning: str, cut_off: bool) -> Iterator[list[Candidate]]:
+        """Those of each notation in turn, for as long as one of that notation could still be chosen."""
+        if not text.strip():
+            yield last_object(checked(reasoning), self._budget)
+            return
+        found = bracketed(text, cut_off, self._budget)
+        if len(found) > 1 and (name := self._target.schema.shape.sole_list_field()):
+            yield items_in_a_row(found, name)
+        # In a reply that was cut off, "[0, 5]" within a sentence is likely prose before an answer that never came.
+        yield [each for each in found if each.alone or type(each.value) is not list] if cut_off else found
+        for notation in LOOSE_NOTATIONS:
+            if self._choice.is_open(PRICES[notation]) and self._suits(notation, text):
+                yield unbracketed(notation, text, self._target.is_label, cut_off, self._budget)
+        if self._choice.is_open(PRICES["plain_text"]):
+            yield [Candidate(_finished_lines(text) if cut_off else text, [Repair("plain_text")], "plain_text")]
 
-    def _search(self, text: str, cut_off: bool) -> Reading | None:
-        found = choice.after_last_correction(bracketed(text, cut_off, self._budget))
-        if len(found) > 1 and (reading := self._best(self._as_one_list(found), quiet=True)):
-            return reading
-        # A list in the middle of a sentence is more often a part of the answer than the whole of it.
-        inline_lists = [each for each in found if isinstance(each.value, list) and not each.alone]
-        if reading := self._best(each for each in found if each.alone or not isinstance(each.value, list)):
-            return reading
-        # Read line by line, an object that has failed would give up its parts as if they were the whole.
-        if _OBJECT_ON_ITS_LINE.search(text) or any(map(self._is_failed_answer, found)):
-            return self._sole_text(found)
-        if floor.is_refusal_or_error(text):
-            return None
-        for candidate in unbracketed(text, self._target.is_label, cut_off, self._budget):
-            if self._suits(candidate) and (reading := self._best([candidate])):
-                return reading
-            if isinstance(candidate.value, Cut) and candidate.repairs[0].kind == "yaml" and not self._target.from_text:
-                return None  # A looser reading of the same lines would not see the cut.
-        if cut_off:
-            return self._from_prose(_finished_lines(text))
-        return self._best(inline_lists) or self._from_prose(text)
-
-    def _as_one_list(self, found: list[Candidate]) -> list[Candidate]:
-        """Items one after another, as in JSON Lines, where the schema wants a list of them."""
-        name = self._target.schema.shape.sole_list_field()
-        in_a_row = not any(each.lead.strip(", \r\n") for each in found[1:])
-        if name and in_a_row and all(type(each.value) is list and len(each.value) == 1 for each in found):
-            items = [each.value[0] for each in found]
-            return [] if items[0] == items[1] else [Candidate(items, found[0].repairs)]
-        if not name or not in_a_row or any(type(each.value) is not dict for each in found):
-            return []
-        holds_lists = any(
-            isinstance(member, list) or key == name for each in found for key, member in each.value.items()
-        )
-        return [] if holds_lists else [Candidate([each.value for each in found], found[0].repairs)]
-
-    def _is_failed_answer(self, candidate: Candidate) -> bool:
-        if not isinstance(candidate.value, dict) or Repair("assignment") in candidate.repairs:
-            return False
-        return candidate.alone or any(map(self._target.is_field, candidate.value))
-
-    def _suits(self, candidate: Candidate) -> bool:
-        notation, shape = candidate.repairs[0].kind, self._target.schema.shape
+    def _suits(self, notation: str, text: str) -> bool:
         if notation == "list":
             return self._target.from_text is None  # A task that reads prose knows better what a list in it means.
+        if notation == "tags" and non_answers.is_error_page(text):
+            return False
         # Where any key will do, "Note: see above" would pass for an object.
-        return notation in ("yaml", "table") or shape.names_keys()
+        return notation in ("yaml", "table") or self._target.schema.shape.names_keys()
 
-    def _sole_text(self, found: list[Candidate]) -> Reading | None:
-        """The text under an object's only key, whatever that is called, held to the standard of a plain reply."""
-        if len(found) != 1 or self._target.from_text is None or isinstance(found[0].value, Cut):
-            return None
-        held = found[0].value
-        if (
-            isinstance(held, dict)
-            and len(held) == 1
-            and fold(next(iter(held))) not in keys("error", "notice", "remark")
-        ):
-            held = next(iter(held.values()))
-        lines = held if isinstance(held, list) else [held]
-        if not all(isinstance(line, str) for line in lines):
-            return None
-        text = "\n".join(lines)
-        return None if floor.is_refusal_or_error(text) else self._from_prose(text)
+    def _is_attempt(self, candidate: Candidate) -> bool:
+        """Whether a misfit was meant as the answer. A looser reading would take its parts for the whole."""
+        value = candidate.value
+        if candidate.notation != "brackets":
+            return candidate.notation == "yaml" and isinstance(value, Cut) and not self._target.from_text
+        if isinstance(value, Broken):
+            return candidate.alone
+        if isinstance(value, list):
+            return candidate.alone and bool(value) and isinstance(value[0], dict)
+        if candidate.is_assignment:
+            return False
+        return candidate.alone or any(map(self._target.is_field, value))
 
-    def _from_prose(self, text: str) -> Reading | None:
-        if floor.is_prompt_echo(text):
-            raise ParseError("The reply repeats the instructions instead of following them.", code="echo")
-        if floor.speaks_of_inability(text):
-            raise floor.refusal()
-        read = self._target.from_text or self._sole_scalar
-        data = read(text.strip()) if text.strip() and len(text) < _LONGEST_PLAIN_ANSWER else None
-        return None if data is None else self._best([Candidate(data, [Repair("plain_text")])], quiet=True)
-
-    def _sole_scalar(self, text: str) -> Any:
-        """A bare "positive" or "42" for a schema with one such field. Any text at all would pass for a string."""
-        shape = self._target.schema.shape
-        name = shape.sole_field()
-        wanted = shape.fields[name].shape if name else shape
-        if wanted.kind == "string" and wanted is shape and isinstance(quoted := read_strict(text), str):
-            return quoted
-        if wanted.kind not in ("enum", "integer", "number", "boolean"):
-            return None
-        return {name: Bare(text)} if name else Bare(text)
-
-    def _best(self, candidates: Iterable[Candidate], as_written: bool = False, quiet: bool = False) -> Reading | None:
-        readings: list[Reading] = []
-        for candidate in candidates:
-            try:
-                readings.append(self._read(candidate, as_written))
-            except LimitError:
-                raise
-            except ParseError as objection:
-                if self._is_worth_quoting(candidate, objection, quiet):
-                    self._objections.append(objection)
-            if len(readings) == MAX_CANDIDATES:
-                break
-        return choice.best(readings, any_will_do=self._target.from_text is not None) if readings else None
-
-    def _is_worth_quoting(self, candidate: Candidate, objection: ParseError, quiet: bool) -> bool:
-        if candidate.alone or objection.code in ("echo", "refusal", "error_text"):
-            return True
-        return not quiet and isinstance(candidate.value, dict) and any(map(self._target.is_field, candidate.value))
-
-    def _read(self, candidate: Candidate, as_written: bool) -> Reading:
+    def _read(self, candidate: Candidate) -> Reading:
         self._budget.spend(10)
-        data, value, repairs = self._build(candidate.value)
-        share = 0 if as_written else floor.placeholder_share(data)
-        only_illustrates = self._target.from_text is None and choice.only_illustrates(candidate.lead)
-        if share == 1 or only_illustrates:
-            raise ParseError("The reply shows an example of the format instead of the answer.", code="echo")
-        value, normalized = self._target.finish(value)
-        return Reading(value, [*candidate.repairs, *repairs, *normalized], candidate, has_placeholders=share > 0)
+        try:
+            return self._reading(candidate)
+        except ParseError as misfit:
+            # Under an only key that is unknown, a text may still be the answer, if it would be one as a plain reply.
+            may_be_text = self._target.from_text and candidate.alone and not candidate.is_assignment
+            may_be_text = may_be_text and misfit.code in ("missing_field", "invalid_value")
+            if may_be_text and (text := sole_text(candidate.value, self._target)):
+                with suppress(ParseError):
+                    return self._reading(Candidate(text, [Repair("unwrapped")], "plain_text"))
+            raise
 
-    def _build(self, found: Any) -> tuple[Any, Any, list[Repair]]:
-        """The fitted data, the caller's value made from it, and the repairs."""
+    def _reading(self, candidate: Candidate) -> Reading:
+        if isinstance(candidate.value, Broken):
+            raise ParseError("The reply's JSON is too broken to mend without guessing.")
+        with Losses() as losses:
+            is_prose = candidate.notation == "plain_text"
+            value, repairs = self._build(data_in_prose(candidate.value, self._target) if is_prose else candidate.value)
+            value, normalized = self._target.finish(value)
+        return Reading(value, [*candidate.repairs, *repairs, *losses, *normalized])
+
+    def _build(self, found: Any) -> tuple[Any, list[Repair]]:
+        """The caller's value, and the repairs that fitting took."""
         schema = self._target.schema
         if schema.reads_for_itself and not self._target.hints and (value := self._as_its_validators_read(found)):
-            return found, value, []
+            return value, []
         try:
             data, repairs = self._fitter.fit(found, schema.shape)
         except ParseError as misfit:
             if schema.reads_for_itself and misfit.code in ("missing_field", "invalid_value") and schema.shape.required:
                 with suppress(ParseError):
-                    return found, schema.build(_finished(found)), []
+                    return schema.build(_finished(found)), []
             raise
-        return data, schema.build(data), repairs
+        return schema.build(data), repairs
 
     def _as_its_validators_read(self, found: Any) -> Any:
         """A model that splits "a, b" itself must see it before the fitter makes a list of it."""
@@ -243,14 +196,12 @@ class _Recovery:
         return None
 
     def _failure(self, text: str, cut_off: bool) -> ParseError:
-        if floor.is_refusal(text):
-            return floor.refusal()
-        if self._objections:
-            return self._objections[0]
-        if floor.is_error_text(text):
-            return floor.error_text()
+        if self._choice.objection:
+            return self._choice.objection
+        if objection := non_answers.objection_to(text):
+            return objection
         if cut_off:
-            return floor.cut_off()
+            return non_answers.cut_off()
         if not text.strip():
             return ParseError("The reply is empty, apart from any reasoning.", code="empty")
         return ParseError("The reply holds no value in the format that was asked for.")
@@ -258,7 +209,7 @@ class _Recovery:
 
 def _finished(value: Any) -> Any:
     if isinstance(value, Cut):
-        raise floor.cut_off()
+        raise non_answers.cut_off()
     return plain(value)
 
 

@@ -11,7 +11,7 @@ from twintrack.parsing.fitting.keys import ends_in_key
 from twintrack.parsing.fitting.schemas import Schema
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.repairs import Repair, path_to
-from twintrack.parsing.words import fold, keys
+from twintrack.parsing.words import fold
 
 
 @dataclass(slots=True)
@@ -25,17 +25,15 @@ class Target:
         return fold(name) in self.schema.names
 
     def is_label(self, name: str) -> bool:
-        """Whether words before a colon name a field, or a remark that stands among the fields."""
+        """Whether words before a colon name a field, by its own name or by one that the task knows."""
         folded = fold(name)
-        if folded in self.schema.names or folded in keys("remark"):
-            return True
-        return any(
+        return folded in self.schema.names or any(
             folded in hint.keys or folded in hint.weak_keys or ends_in_key(name.rstrip(" 0123456789"), hint)
             for hint in self.hints.values()
         )
 
     def finish(self, value: Any) -> tuple[Any, list[Repair]]:
-        """Normalization and the task's own floor, which follow either track."""
+        """Normalization and the task's own checks, which follow either track."""
         if self.normalize is None:
             return value, []
         try:

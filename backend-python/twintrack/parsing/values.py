@@ -24,10 +24,25 @@ class Call(dict[str, Any]):
 
     name: str
     positional: list[Any]
+    pairs: list[tuple[str, Any]]
 
 
 class Repeated(list[Any]):
     """The values of a label or tag that came more than once."""
+
+
+class Merged(dict[str, Any]):
+    """An object in which a key came twice. As in JSON, the last value counts; `pairs` has them all."""
+
+    pairs: list[tuple[str, Any]]
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
+class Broken(str):
+    """The text of an object that cannot be mended without guessing."""
 
 
 class Cut:

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from twintrack.messages import Chat
+from twintrack.parsing import non_answers
 from twintrack.parsing.fitting.shapes import Hint
-from twintrack.parsing.words import WORD_EDGE, fold, keys, phrase
+from twintrack.parsing.values import Cut
+from twintrack.parsing.words import WORD_EDGE, fold
 from twintrack.task import BuiltInTask, Settled, Task
 from twintrack.tasks.common import Inputs, Response, json_only
 from twintrack.tasks.conversation import Conversation
-from twintrack.tasks.records import Record, listing, name_hint, name_of, named, read_space, source_of
+from twintrack.tasks.records import Record, chosen, listing, name_hint, name_of, named, read_name, read_space, source_of
+from twintrack.tasks.words import keys, phrase
 
 _INSTRUCTIONS = (
     "You route messages in a chat app. Choose the one agent below that is best suited to answer the user's latest "
@@ -28,13 +32,11 @@ def agent(chat: Chat, space: Any, *, language: str | None = None) -> Task[AgentR
     conversation, record = Conversation.of(chat, language), read_space(space, with_agents=True)
 
     def normalize(response: AgentResponse) -> AgentResponse:
-        if (
-            response.agent_name
-            and response.agent_name.startswith("<")
-            and not named(response.agent_name, record.agents)
-        ):
+        name = response.agent_name
+        agent = chosen(name, record.agents, "agent_name")
+        if name and not agent and non_answers.is_slot(name):
             raise ValueError("it is a placeholder in place of an agent's name")
-        return AgentResponse(agent_name=name_of(named(response.agent_name, record.agents)))
+        return AgentResponse(agent_name=name_of(agent))
 
     return BuiltInTask(
         name="agent",
@@ -43,7 +45,7 @@ def agent(chat: Chat, space: Any, *, language: str | None = None) -> Task[AgentR
         from_text=lambda text: _agent_from_prose(text, record.agents),
         normalize=normalize,
         fallback=lambda: AgentResponse(agent_name=None),
-        hints=agent_hints(record.agents, keys("text")),
+        hints={"agent_name": replace(agent_hint(record.agents), weak_keys=keys("text"), read=_read_whole_name)},
         settled=None if record.agents else Settled(AgentResponse(agent_name=None), "no_agents"),
         inputs=Inputs(conversation=conversation, spaces=(record,)),
         records=lambda response: (space, source_of(named(response.agent_name, record.agents))),
@@ -51,14 +53,21 @@ def agent(chat: Chat, space: Any, *, language: str | None = None) -> Task[AgentR
     )
 
 
-def agent_hints(agents: Iterable[Record], weak_keys: tuple[str, ...] = ()) -> dict[str, Hint]:
-    return {"agent_name": name_hint(keys("agent"), weak_keys, agents)}
+def agent_hint(agents: Iterable[Record]) -> Hint:
+    return name_hint("agent_name", keys("agent"), (), agents)
+
+
+def _read_whole_name(value: Any) -> str | None:
+    """The name is the whole answer here, so one that was cut off must not pass for "none suits"."""
+    if isinstance(value, Cut):
+        raise non_answers.cut_off()
+    return read_name(value, "$.agent_name")
 
 
 def _agent_from_prose(text: str, agents: Sequence[Record]) -> dict[str, Any] | None:
     """A name alone, a word for "none", or a sentence that names exactly one agent and denies nothing."""
-    if chosen := named(text, agents):
-        return {"agent_name": chosen.name}
+    if record := named(text, agents):
+        return {"agent_name": record.name}
     if fold(text.strip(".。\"'`")) in keys("none"):
         return {"agent_name": None}
     mentioned = [each.name for each in agents if re.search(f"{WORD_EDGE}{re.escape(each.name)}{WORD_EDGE}", text)]

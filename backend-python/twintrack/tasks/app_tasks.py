@@ -1,21 +1,29 @@
 """The small tasks of Open WebUI and LibreChat. The app writes the prompt; these say how to read the reply."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
-from twintrack.messages import Message
-from twintrack.parsing import floor
+from twintrack.errors import ParseError
+from twintrack.messages import Message, text_of
 from twintrack.parsing.fitting.shapes import Hint
-from twintrack.parsing.words import fold, keys
+from twintrack.parsing.repairs import note_loss
+from twintrack.parsing.words import fold
 from twintrack.task import BuiltInTask
-from twintrack.tasks.questions import usable_questions
+from twintrack.tasks.conversation import clipped
+from twintrack.tasks.questions import questions_from_prose, read_questions, usable_questions
+from twintrack.tasks.text.checks import check
 from twintrack.tasks.text.emojis import first_emoji
-from twintrack.tasks.text.questions import questions_from_prose, read_questions
-from twintrack.tasks.text.titles import title_from_prose
-from twintrack.tasks.titles import TitleResponse, title_hints, with_clean_title
+from twintrack.tasks.text.subject import Subject
+from twintrack.tasks.titles import TitleResponse, title_from_prose, title_hints, with_clean_title
+from twintrack.tasks.words import keys
 
+# How both apps quote the chat in their prompts.
+_USERS_TURN = re.compile(r"^user: (.*?)(?=^(?:assistant|ai|user): |</chat_history>|\Z)", re.I | re.M | re.S)
+_LONGEST_PROMPT_READ = 20_000
 _MOST_FOLLOW_UPS = 5
+_MOST_TERMS = 100
 _TEXT = {"type": "string"}
 _TEXTS = {"type": "array", "items": _TEXT}
 _TOOL_CALL = {
@@ -25,50 +33,80 @@ _TOOL_CALL = {
 }
 
 
-def _task(
-    name: str, key: str, kind: dict[str, Any], hint: Hint, clean: Callable[[Any], Any], from_text: Any = None
-) -> BuiltInTask[Any]:
-    """A task whose answer is an object with one key. The app's prompt replaces its messages."""
+class _Reading(NamedTuple):
+    key: str
+    kind: dict[str, Any]
+    hint: Hint
+    clean: Callable[[Any, Subject], Any] = lambda value, _: value
+    from_text: Callable[..., Any] | None = None
+
+
+def app_task(name: str, messages: Sequence[Message]) -> BuiltInTask[Any] | None:
+    """A task whose answer is an object with one key, if the name is one that the apps use."""
+    name = name.strip().lower()
+    if name not in _READINGS:
+        return None
+    key, kind, hint, clean, from_text = _READINGS[name]
+    prompt = clipped("\n".join(map(text_of, messages)), _LONGEST_PROMPT_READ)
+    subject = Subject("\n".join(_USERS_TURN.findall(prompt)), sets_language=False)
     return BuiltInTask(
         name=name,
         schema={"title": name, "type": "object", "properties": {key: kind}, "required": [key]},
-        messages=[{"role": "user", "content": name}],
+        messages=messages,
         hints={key: hint},
-        normalize=lambda data: {key: clean(data[key])},
-        from_text=from_text,
+        normalize=lambda data: {key: clean(data[key], subject)},
+        from_text=from_text and partial(from_text, subject=subject),
     )
 
 
-def _title(text: str) -> str:
-    return with_clean_title(TitleResponse(title=text)).title
+def _title(text: str, subject: Subject) -> str:
+    return with_clean_title(TitleResponse(title=text), subject).title
 
 
-def _title_from_prose(text: str) -> dict[str, Any] | None:
-    return {"title": found["title"]} if (found := title_from_prose(text)) else None
+def _title_from_prose(text: str, subject: Subject) -> dict[str, Any] | None:
+    return {"title": found["title"]} if (found := title_from_prose(text, subject)) else None
 
 
-def _follow_ups(questions: list[str]) -> list[str]:
-    return usable_questions(questions)[:_MOST_FOLLOW_UPS] if questions else []
+def _follow_ups(questions: list[str], subject: Subject) -> list[str]:
+    return usable_questions(questions, subject, _MOST_FOLLOW_UPS) if questions else []
 
 
-def _terms(terms: list[str]) -> list[str]:
-    distinct = list(dict.fromkeys(term.strip() for term in terms if term.strip()))
-    for term in distinct:
-        floor.check_text(term)
-    return distinct
+def _follow_ups_from_prose(text: str, subject: Subject) -> dict[str, Any] | None:
+    return questions_from_prose(text)
 
 
-def _text(text: str) -> str:
+def _terms(terms: list[str], subject: Subject) -> list[str]:
+    """A bad tag or query drops only itself."""
+    kept, objection = [], None
+    for term in dict.fromkeys(filter(None, map(str.strip, terms[:_MOST_TERMS]))):
+        try:
+            check(term, "term", subject)
+        except ParseError as error:
+            objection = objection or error
+        else:
+            kept.append(term)
+    if objection and not kept:
+        raise objection
+    if len(kept) < len(terms):
+        note_loss("dropped_item", "$")
+    return kept
+
+
+def _text(text: str, subject: Subject) -> str:
     """Kept to the letter: a completion may begin with a space, or be empty."""
-    if any(character.isalnum() for character in text):
-        floor.check_text(text)
+    if any(map(str.isalnum, text)):
+        check(text, "text", subject)
     return text
 
 
-def _emoji(text: str) -> str:
+def _emoji(text: str, subject: Subject) -> str:
     if emoji := first_emoji(text):
         return emoji
     raise ValueError("it holds no emoji")
+
+
+def _emoji_from_prose(text: str, subject: Subject) -> dict[str, Any] | None:
+    return {"emoji": text} if first_emoji(text) else None
 
 
 def _read_calls(given: Any) -> Any:
@@ -84,35 +122,15 @@ def _read_call(call: dict[str, Any]) -> dict[str, Any]:
     return {"name": call.get("name"), "parameters": {} if given is None else given}
 
 
-_TASKS = {
-    task.name: task
-    for task in (
-        _task("title_generation", "title", _TEXT, title_hints()["title"], _title, _title_from_prose),
-        _task(
-            "follow_up_generation",
-            "follow_ups",
-            _TEXTS,
-            Hint(keys("questions"), read=read_questions),
-            _follow_ups,
-            questions_from_prose,
-        ),
-        _task("tags_generation", "tags", _TEXTS, Hint(("tags", "标签", "keywords")), _terms),
-        _task("query_generation", "queries", _TEXTS, Hint(("queries", "query", "查询")), _terms),
-        _task("image_prompt_generation", "prompt", _TEXT, Hint(("prompt", "提示词"), ("description",)), _text),
-        _task("autocomplete_generation", "text", _TEXT, Hint(("completion",)), _text),
-        _task("function_calling", "tool_calls", {"type": "array", "items": _TOOL_CALL}, Hint(read=_read_calls), list),
-        _task(
-            "emoji_generation",
-            "emoji",
-            _TEXT,
-            Hint(keys("emojis"), read=first_emoji),
-            _emoji,
-            lambda text: {"emoji": text} if first_emoji(text) else None,
-        ),
-    )
+_READINGS = {
+    "title_generation": _Reading("title", _TEXT, title_hints()["title"], _title, _title_from_prose),
+    "follow_up_generation": _Reading(
+        "follow_ups", _TEXTS, Hint(keys("questions"), read=read_questions), _follow_ups, _follow_ups_from_prose
+    ),
+    "tags_generation": _Reading("tags", _TEXTS, Hint(("tags", "标签", "keywords")), _terms),
+    "query_generation": _Reading("queries", _TEXTS, Hint(("queries", "query", "查询")), _terms),
+    "image_prompt_generation": _Reading("prompt", _TEXT, Hint(("prompt", "提示词"), ("description",)), _text),
+    "autocomplete_generation": _Reading("text", _TEXT, Hint(("completion",)), _text),
+    "function_calling": _Reading("tool_calls", {"type": "array", "items": _TOOL_CALL}, Hint(read=_read_calls)),
+    "emoji_generation": _Reading("emoji", _TEXT, Hint(keys("emojis"), read=first_emoji), _emoji, _emoji_from_prose),
 }
-
-
-def app_task(name: str, messages: Sequence[Message]) -> BuiltInTask[Any] | None:
-    task = _TASKS.get(name.strip().lower())
-    return task and replace(task, messages=messages)

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from twintrack.errors import InputError
 from twintrack.messages import Chat, Message, as_messages, text_of
 from twintrack.parsing.syntax.strict import whole_characters
+from twintrack.tasks.text.subject import Subject
 
 _MOST_MESSAGES = 8
 _LONGEST_MESSAGE = 2000
@@ -37,6 +39,10 @@ class Conversation:
         asked = next((request[1] for request in requests if request), None)
         return cls(turns, setting(language, "language") or asked)
 
+    @cached_property
+    def subject(self) -> Subject:
+        return Subject("\n".join(text for role, text in self._clipped_turns() if role == "user"), self.language)
+
     @property
     def opening(self) -> str:
         """The user's first words, without the sentence that asks for a language."""
@@ -63,12 +69,15 @@ class Conversation:
         ]
 
     def _transcript(self) -> str:
+        return "\n\n".join(f"{role}: {text}" for role, text in self._clipped_turns())
+
+    def _clipped_turns(self) -> list[tuple[str, str]]:
         """The first message, which names the subject, and the last few, which say where it has gone."""
         turns = self.turns
         if len(turns) > _MOST_MESSAGES:
             turns = [turns[0], *turns[1 - _MOST_MESSAGES :]]
         room = _LONGEST_CHAT if len(turns) == 1 else min(_LONGEST_MESSAGE, _LONGEST_CHAT // len(turns))
-        return "\n\n".join(f"{role}: {clipped(text, room)}" for role, text in turns)
+        return [(role, clipped(text, room)) for role, text in turns]
 
 
 def clipped(text: str, length: int) -> str:

@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
 from twintrack.parsing.syntax.lines import after_marker
-from twintrack.parsing.words import fold, key_word, keys, phrase
+from twintrack.parsing.words import fold
 from twintrack.tasks.text.emojis import without_edge_emojis
+from twintrack.tasks.words import key_word, keys, phrase
 
 _WRAPPING = " \t\n*_`\"'“”‘’„«»「」『』《》[]【】<>"
 _DESCRIPTION = re.compile(

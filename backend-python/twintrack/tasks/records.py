@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from twintrack.errors import InputError
 from twintrack.parsing.fitting.shapes import Hint
+from twintrack.parsing.repairs import note_loss
 from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.parsing.values import Cut, Repeated
-from twintrack.parsing.words import fold, keys
+from twintrack.parsing.words import fold
 from twintrack.tasks import labels
+from twintrack.tasks.words import keys
 
 Candidate = TypeVar("Candidate")
 
@@ -51,6 +54,14 @@ def named(text: str | None, records: Sequence[Record]) -> Record | None:
     return None if index is None else records[index]
 
 
+def chosen(text: str | None, records: Sequence[Record], field: str) -> Record | None:
+    """As `named`, and a label that is lost is reported."""
+    record = named(text, records)
+    if record is None and text and fold(text) not in keys("none"):
+        note_loss("unknown_label", f"$.{field}")
+    return record
+
+
 def source_of(record: Record | None) -> Any:
     return record.source if record else None
 
@@ -75,21 +86,24 @@ def _entry(record: Record, room: int) -> str:
     return f'"{record.name}" ({description})' if description else f'"{record.name}"'
 
 
-def _read_name(value: Any) -> str | None:
+def read_name(value: Any, path: str) -> str | None:
     """The label in whatever a model gave for one. A label that was cut off is none, and so are two."""
-    if isinstance(value, Cut | bool):
+    if isinstance(value, Cut):
+        note_loss("dropped_cut", path)
         return None
     if isinstance(value, dict):
         wanted = keys("text", "space", "agent")
-        return _read_name(next((member for key, member in value.items() if fold(key) in wanted), None))
+        return read_name(next((member for key, member in value.items() if fold(key) in wanted), None), path)
     if isinstance(value, list):
-        return _read_name(value[0]) if len(value) == 1 or isinstance(value, Repeated) else None
-    return None if value is None else str(getattr(value, "written", value))
+        if len(value) > 1:
+            note_loss("dropped_item", path)
+        return read_name(value[0], path) if len(value) == 1 or isinstance(value, Repeated) else None
+    return None if value is None or isinstance(value, bool) else str(getattr(value, "written", value))
 
 
-def name_hint(own_keys: tuple[str, ...], weak_keys: tuple[str, ...], records: Iterable[Record]) -> Hint:
+def name_hint(field: str, own_keys: tuple[str, ...], weak_keys: tuple[str, ...], records: Iterable[Record]) -> Hint:
     names = [record.name for record in records]
-    return Hint(own_keys, weak_keys, _read_name, recognize=names.__contains__)
+    return Hint(own_keys, weak_keys, partial(read_name, path=f"$.{field}"), recognize=names.__contains__)
 
 
 def _field(source: Any, name: str) -> Any:

@@ -1,18 +1,18 @@
 """A title, and the space that the chat belongs to."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from twintrack.messages import Chat
 from twintrack.parsing.fitting.shapes import Hint
-from twintrack.parsing.words import keys
 from twintrack.result import Result
 from twintrack.task import BuiltInTask, Task
 from twintrack.tasks import titles
 from twintrack.tasks.common import Inputs, json_only
 from twintrack.tasks.conversation import Conversation
-from twintrack.tasks.records import Record, listing, name_hint, name_of, named, read_spaces, source_of
-from twintrack.tasks.text.titles import title_from_prose
+from twintrack.tasks.records import Record, chosen, listing, name_hint, name_of, named, read_spaces, source_of
+from twintrack.tasks.words import keys
 
 INSTRUCTIONS = (
     f"{titles.INSTRUCTIONS} Then file the conversation in the one space below that fits it. "
@@ -30,14 +30,14 @@ def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = Non
     conversation, offered = Conversation.of(chat, language), read_spaces(spaces, with_agents=False)
 
     def normalize(response: TitleSpaceResponse) -> TitleSpaceResponse:
-        label = name_of(named(response.space_label, offered))
-        return titles.with_clean_title(response).model_copy(update={"space_label": label})
+        label = name_of(chosen(response.space_label, offered, "space_label"))
+        return titles.with_clean_title(response, conversation.subject).model_copy(update={"space_label": label})
 
     return BuiltInTask(
         name="title_space",
         schema=TitleSpaceResponse,
         messages=conversation.prompt(f"{INSTRUCTIONS}\n\nSpaces:\n{listing(offered)}\n\n{json_only(f'{{{FIELDS}}}')}"),
-        from_text=title_from_prose,
+        from_text=partial(titles.title_from_prose, subject=conversation.subject),
         normalize=normalize,
         fallback=lambda: TitleSpaceResponse(title=titles.title_from_message(conversation)),
         hints=space_hints(offered),
@@ -48,7 +48,7 @@ def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = Non
 
 
 def space_hints(offered: Iterable[Record]) -> dict[str, Hint]:
-    return titles.title_hints() | {"space_label": name_hint(keys("space"), keys("group"), offered)}
+    return titles.title_hints() | {"space_label": name_hint("space_label", keys("space"), keys("group"), offered)}
 
 
 def _wire(result: Result[TitleSpaceResponse]) -> dict[str, Any]:

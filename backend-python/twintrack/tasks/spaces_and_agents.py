@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from twintrack.messages import Chat
@@ -9,11 +10,10 @@ from twintrack.result import Result
 from twintrack.task import BuiltInTask, Task
 from twintrack.tasks import spaces as space_task
 from twintrack.tasks import titles
-from twintrack.tasks.agent_choice import agent_hints
+from twintrack.tasks.agent_choice import agent_hint
 from twintrack.tasks.common import Inputs, json_only
 from twintrack.tasks.conversation import Conversation
-from twintrack.tasks.records import Record, listing, name_of, named, read_spaces, source_of
-from twintrack.tasks.text.titles import title_from_prose
+from twintrack.tasks.records import Record, chosen, listing, name_of, read_spaces, source_of
 
 _INSTRUCTIONS = (
     f"{space_task.INSTRUCTIONS} Last, choose the agent of that same space that is best suited to answer, "
@@ -32,27 +32,28 @@ def title_space_agent(
     """A title, an emoji, one of the given spaces or none, and one of that space's agents or none."""
     conversation, offered = Conversation.of(chat, language), read_spaces(spaces, with_agents=True)
 
-    def chosen(response: TitleSpaceAgentResponse) -> tuple[Record | None, Record | None]:
-        space = named(response.space_label, offered)
-        return space, named(response.agent_name, space.agents if space else ())
+    def choice(response: TitleSpaceAgentResponse) -> tuple[Record | None, Record | None]:
+        space = chosen(response.space_label, offered, "space_label")
+        return space, chosen(response.agent_name, space.agents if space else (), "agent_name")
 
     def normalize(response: TitleSpaceAgentResponse) -> TitleSpaceAgentResponse:
-        space, agent = chosen(response)
+        space, agent = choice(response)
         names = {"space_label": name_of(space), "agent_name": name_of(agent)}
-        return titles.with_clean_title(response).model_copy(update=names)
+        return titles.with_clean_title(response, conversation.subject).model_copy(update=names)
 
     def records(response: TitleSpaceAgentResponse) -> tuple[Any, Any]:
-        space, agent = chosen(response)
+        space, agent = choice(response)
         return source_of(space), source_of(agent)
 
     return BuiltInTask(
         name="title_space_agent",
         schema=TitleSpaceAgentResponse,
         messages=conversation.prompt(f"{_INSTRUCTIONS}\n\nSpaces:\n{listing(offered)}\n\n{_FORM}"),
-        from_text=title_from_prose,
+        from_text=partial(titles.title_from_prose, subject=conversation.subject),
         normalize=normalize,
         fallback=lambda: TitleSpaceAgentResponse(title=titles.title_from_message(conversation)),
-        hints=space_task.space_hints(offered) | agent_hints(agent for space in offered for agent in space.agents),
+        hints=space_task.space_hints(offered)
+        | {"agent_name": agent_hint(each for one in offered for each in one.agents)},
         inputs=Inputs(conversation=conversation, spaces=offered),
         records=records,
         wire=_wire,

@@ -131,6 +131,8 @@ class ParseBody(Body):
     spaces: Spaces = Field([], validation_alias=AliasChoices("spaces", "spacesWithAgents"))
     current_space: dict[str, Any] | None = None
     count: int = 3
+    message: str | None = Field(None, description="The chat that a task's reply was made for, or a tip's category.")
+    language: Short | None = Field(None, description="The language that a task's reply was asked for in.")
     reasoning: str = ""
     finish_reason: Short = "stop"
 

@@ -106,13 +106,15 @@ async def parse(body: bodies.ParseBody) -> Response:
             body.reply,
             task=body.task,
             schema=body.schema_,
+            chat=body.message,
+            language=body.language,
             spaces=body.spaces if body.current_space is None else [_labelled(body.current_space)],
             count=body.count,
             reasoning=body.reasoning,
             finish_reason=body.finish_reason,
         )
 
-    result = await off_loop(len(body.reply) + len(body.reasoning), read)
+    result = await off_loop(len(body.reply) + len(body.reasoning) + len(body.message or ""), read)
     return json_reply({"value": result.value, "meta": result.meta()})
 
 

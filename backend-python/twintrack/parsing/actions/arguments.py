@@ -4,22 +4,25 @@ import re
 from typing import Any
 
 from twintrack.errors import ParseError
-from twintrack.parsing import floor
-from twintrack.parsing.actions.moves import NOTHING, Move
+from twintrack.parsing import non_answers
+from twintrack.parsing.actions.moves import NOTHING, Move, unclear, unreadable
 from twintrack.parsing.fitting.fitter import Fitter
 from twintrack.parsing.fitting.scalars import means_null
 from twintrack.parsing.fitting.schemas import Schema
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.syntax.candidates import inside
-from twintrack.parsing.syntax.patterns import ASSIGNED_KEY
+from twintrack.parsing.syntax.patterns import ASSIGNED_KEY, CALL
 from twintrack.parsing.syntax.reader import read
 from twintrack.parsing.syntax.strict import read_strict
 from twintrack.parsing.syntax.strings import Unreadable
-from twintrack.parsing.values import Bare, Call, Cut
+from twintrack.parsing.values import Bare, Call, Cut, Merged
 from twintrack.parsing.words import fold
 
-_OBJECT = re.compile(r"[{｛]+\s*(?:[\"'“}｝]|//|\Z)")
+_OBJECT = re.compile(r"(?:[{｛]\s*){1,4}(?:[\"'“}｝]|//|\Z)")
 _ASSIGNMENT = re.compile(ASSIGNED_KEY)
+_EXPRESSION = re.compile(r"[\w)][(\[]|[\"']| [+*] |\A[a-z]+_\w+\Z|\A\*|\A<.*>\Z")
+# A string that was left open runs on to the first quote of the next call.
+_NEXT_CALL = re.compile(r"\A[^()]*+\),? ?\n?[\w.\\]{1,80}+\([\w\\]{1,80}+=")
 _LEADING_KEY = re.compile(r"[{｛(\s*-]*([^\W\d]\w*)\**\s*[:：=]")
 
 
@@ -38,18 +41,40 @@ class Arguments:
         elif isinstance(given, str) and not isinstance(given, Cut):
             given = self._written(given, move.cut)
         elif move.cut or isinstance(given, Cut):
-            raise floor.cut_off()
-        data, _ = self._fitter.fit(self._as_members(given), self._schema.shape)
+            raise non_answers.cut_off()
+        _check_said_once(given)
+        members = self._as_members(given)
+        self._check_spelled_once(members)
+        data, _ = self._fitter.fit(members, self._schema.shape)
         if not isinstance(data, dict):
-            raise _unreadable()
+            raise unreadable()
         self._schema.build(data)
         return data
 
+    def _check_spelled_once(self, members: dict[str, Any]) -> None:
+        first: dict[str, Any] = {}
+        spelled = {key: member for key, member in members.items() if self._is_field(key)}
+        if spelled.keys() - self._fields and any(first.setdefault(fold(k), v) != v for k, v in spelled.items()):
+            raise unclear("argument")
+
     def _call(self, text: str, may_be_cut: bool) -> Any:
+        """The arguments in a call's parentheses. Words without quotes are one argument: `search(best rye bread)`."""
+        source = f"call{text}"
+        if not CALL.match(source):
+            return self._bare_argument(text)
         try:
-            return read(f"call{text}", 0, cut_off=may_be_cut, budget=self._budget).value
+            span = read(source, 0, cut_off=may_be_cut, budget=self._budget)
         except Unreadable:
-            raise _unreadable() from None
+            raise unreadable() from None
+        return span.value
+
+    def _bare_argument(self, text: str) -> Bare:
+        words, closer, _ = text.partition("\n")[0][1:].rpartition(")")
+        if not closer:
+            raise non_answers.cut_off()
+        if self._is_field(words) or _is_code(Bare(words)):
+            raise _not_values()
+        return Bare(words.strip())
 
     def _written(self, text: str, may_be_cut: bool) -> Any:
         """Text that spells the arguments out, as a value. Other text stays as it is."""
@@ -61,7 +86,7 @@ class Arguments:
         if is_object and (value := self._literal(source, may_be_cut, is_bare)) is not NOTHING:
             return value
         if may_be_cut:
-            raise floor.cut_off()
+            raise non_answers.cut_off()
         if names_field and (members := self._members_in(source)):
             return members
         return _unquoted(source) if is_bare else text
@@ -71,7 +96,7 @@ class Arguments:
             span = read(source, 0, cut_off=may_be_cut, budget=self._budget)
         except Unreadable:
             if is_bare:
-                raise _unreadable() from None
+                raise unreadable() from None
             return NOTHING
         value = span.value
         # A string that holds JSON may itself be the one argument, as a file's content is.
@@ -91,7 +116,7 @@ class Arguments:
 
     def _as_members(self, given: Any) -> Any:
         if isinstance(given, Cut):
-            raise floor.cut_off()
+            raise non_answers.cut_off()
         if isinstance(given, Call):
             return self._from_call(given)
         takes_nothing = not self._fields and self._schema.shape.rest is None
@@ -106,12 +131,25 @@ class Arguments:
         return {self._only_parameter(): given}
 
     def _from_call(self, call: Call) -> Any:
+        swallows_call = any(isinstance(each, str) and _NEXT_CALL.search(each) for each in call.values())
+        if swallows_call:
+            raise unreadable()
+        if any(self._is_variable(*pair) for pair in call.items()) or _is_code([*call.positional, *call.values()]):
+            raise _not_values()
         first = call.positional[0] if len(call.positional) == 1 and not call else None
         if isinstance(first, dict) and all(map(self._is_field, first)):
             return self._from_object(first)
         if len(call.positional) > len(self._fields):
             raise ParseError("There are more arguments than the tool has parameters.", code="invalid_value")
-        return self._from_object(dict(zip(self._fields, call.positional, strict=False)) | call)
+        members = Merged([*zip(self._fields, call.positional, strict=False), *call.items()])
+        _check_said_once(members)
+        return self._from_object(members)
+
+    def _is_variable(self, key: str, argument: Any) -> bool:
+        """In `f(city=place)`, a lower-case word without quotes is a variable, unless it is one of the choices."""
+        field = self._fields.get(key)
+        is_choice = field is not None and argument in field.shape.choices
+        return isinstance(argument, Bare) and argument.isidentifier() and argument.islower() and not is_choice
 
     def _from_object(self, given: dict[str, Any]) -> Any:
         if given.keys() == {"value"} and not self._is_field("value") and not isinstance(given["value"], dict):
@@ -133,8 +171,27 @@ class Arguments:
         return name
 
 
-def _unreadable() -> ParseError:
-    return ParseError("The input is not a JSON object that can be read.", code="invalid_value")
+def _not_values() -> ParseError:
+    return ParseError("The input holds variables or code where values belong.", code="invalid_value")
+
+
+def _check_said_once(given: Any) -> None:
+    """JSON keeps the last of two values for a key. Nothing says that the model meant that one."""
+    if isinstance(given, dict):
+        first: dict[str, Any] = {}
+        if any(first.setdefault(key, member) != member for key, member in getattr(given, "pairs", ())):
+            raise unclear("argument")
+    for part in given.values() if isinstance(given, dict) else given if isinstance(given, list) else ():
+        _check_said_once(part)
+
+
+def _is_code(argument: Any) -> bool:
+    """In a call, `price * 2` and `rows[0]` are a program's, and no text that the model meant to send."""
+    if isinstance(argument, Call):
+        return argument.name[0].islower() and argument.name != "dict"
+    if isinstance(argument, dict | list):
+        return any(map(_is_code, argument.values() if isinstance(argument, dict) else argument))
+    return isinstance(argument, Bare) and bool(_EXPRESSION.search(argument))
 
 
 def _unfenced(text: str) -> Bare:
@@ -157,5 +214,5 @@ def _unquoted(text: str) -> str:
         if len(text) > 1 and text[0] == opener and text[-1] == closer and closer not in text[1:-1]:
             return text[1:-1]
     if text.count('"') == 1 and text.startswith('"'):
-        raise floor.cut_off()
+        raise non_answers.cut_off()
     return Bare(text)

@@ -62,7 +62,11 @@ def _final(text: str, line: _Line, later: list[_Line], cut_off: bool) -> Move:
     """It runs to the end, or to a further turn that the model made up."""
     turns = (first for first, second in pairwise(later) if _is_turn(first) and _is_turn(second))
     end = next((turn.start for turn in turns if turn.kind in ("question", "observation", "thought")), None)
-    return Move(line.start, None, Bare(text[line.end : end].strip()), cut=cut_off and end is None)
+    answer = text[line.end : end].strip()
+    for fence in ("```", "~~~"):
+        if text.count(fence, 0, line.start) % 2 and answer.count(fence) % 2:
+            answer = answer.rpartition(fence)[0].strip()  # The whole turn stands in a fence.
+    return Move(line.start, None, Bare(answer), cut=cut_off and end is None)
 
 
 def _is_turn(line: _Line) -> bool:

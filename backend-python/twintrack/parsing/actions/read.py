@@ -2,29 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from twintrack.errors import InputError, ParseError
-from twintrack.parsing import choice, floor
+from twintrack.parsing import non_answers
 from twintrack.parsing.actions.arguments import Arguments
-from twintrack.parsing.actions.envelopes import move_in
-from twintrack.parsing.actions.lines import first_observation, labelled_moves, thought_before
+from twintrack.parsing.actions.first import first_move, move_in_reasoning
+from twintrack.parsing.actions.lines import first_observation, thought_before
 from twintrack.parsing.actions.moves import NOTHING, Move
-from twintrack.parsing.actions.native import is_tool_token, native_moves
+from twintrack.parsing.actions.native import is_tool_token
 from twintrack.parsing.fitting.schemas import compiled
 from twintrack.parsing.limits import Budget, LimitError, too_deep
 from twintrack.parsing.loose_json import safe_json_parse
 from twintrack.parsing.reasoning import separate
 from twintrack.parsing.recover import checked, is_cut_off
-from twintrack.parsing.syntax.candidates import Candidate, bracketed, last_object
-from twintrack.parsing.syntax.yaml_text import yaml_value
-from twintrack.parsing.values import Bare, Cut, plain
+from twintrack.parsing.values import Cut, plain
 from twintrack.parsing.words import fold, keys
-
-_YAML_START = re.compile(r"(?:[^\n{]*\n+)?```ya?ml|[a-z_]+:")
-_CALL_ON_ITS_LINE = re.compile(r"^[ \t`\[]*(?:print\()?(?P<name>[^\W\d][\w.]{0,80}+)(?=\()", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,27 +61,34 @@ class _ActionReader:
     def read(self, cut_off: bool) -> Action | FinalAnswer:
         parts = separate(self._text, self._budget, is_tool_token)
         text, cut_off = parts.answer, (cut_off or parts.unfinished) and not parts.ended
-        move = self._first_move(text, cut_off) if text.strip() else self._move_in_reasoning()
+        if text.strip():
+            move = first_move(text, cut_off, self._is_tool, self._budget)
+        else:
+            move = move_in_reasoning(checked(self._reasoning), self._is_tool, self._budget)
         if move is None:
             if cut_off:
-                raise floor.cut_off()
+                raise non_answers.cut_off()
             raise ParseError("The reply holds neither an action nor a final answer.")
         thought = move.thought or thought_before(text, move.position, self._budget)
         try:
-            return self._resolved(move, thought)
+            return self._resolved(move, thought, text[: move.position])
         except LimitError:
             raise
         except ParseError as error:
             raise RefusedActionError(error, _as_attempted(move, thought)) from None
 
-    def _resolved(self, move: Move, thought: str | None) -> Action | FinalAnswer:
+    def _resolved(self, move: Move, thought: str | None, before: str) -> Action | FinalAnswer:
+        if move.objection:
+            raise move.objection
         name = None if move.name is None else self._registered(move.name)
         if name is not None:
             return Action(name, self._arguments(name, move), thought)
-        if move.name is None or fold(_bare_name(move.name)) in keys("final"):
+        if move.name is None or fold(_bare_name(move.name)) in keys("final", "finish"):
+            if first_observation(before, self._budget) is not None:
+                raise ParseError("The reply makes up an observation. Only a tool gives those.", code="made_up")
             return FinalAnswer(_answer_text(move), thought)
         if move.cut:
-            raise floor.cut_off()
+            raise non_answers.cut_off()
         known = ", ".join(self._parameters) or "none"
         raise ParseError(f"There is no tool named {move.name[:80]!r}. The tools are: {known}.", code="unknown_tool")
 
@@ -98,62 +100,15 @@ class _ActionReader:
                 raise
             problem = str(error).replace("The reply ", "The input ", 1)
             raise ParseError(f"The arguments of {name} are wrong. {problem}", code="bad_arguments") from None
-        if args and floor.placeholder_share(args) == 1 and not self._text.lstrip().startswith("{"):
+        if args and non_answers.placeholder_share(args) == 1 and not self._text.lstrip().startswith("{"):
             raise ParseError("The reply repeats the format instead of giving real arguments.", code="echo")
+        # A model that escapes the underscores of names may have escaped those of a value, or have meant them.
+        if "\\_" in (move.name or "") and "\\_" in repr(args):
+            raise ParseError(f"The arguments of {name} are wrong. Do not escape underscores.", code="bad_arguments")
         return args
 
-    def _move_in_reasoning(self) -> Move | None:
-        found = last_object(checked(self._reasoning), self._budget)
-        return move_in(found.value, 0, self._is_tool) if found else None
-
-    def _first_move(self, text: str, cut_off: bool) -> Move | None:
-        if move := self._move_in_yaml(text, cut_off):
-            return move
-        found = bracketed(text, cut_off, self._budget)
-        stated = [(each, move_in(each.value, each.start, self._is_tool)) for each in found]
-        objects = self._meant([(candidate, move) for candidate, move in stated if move])
-        written = [
-            *labelled_moves(text, cut_off, self._budget),
-            *native_moves(text, cut_off, self._is_tool),
-            *self._calls(text, cut_off),
-        ]
-        # A label inside an object's string is part of that string.
-        moves = [move for move in written if not any(each.start < move.position < each.end for each in found[:50])]
-        first = min([*moves, *objects], key=lambda move: move.position, default=None)
-        is_answer = first is not None and (first.name is None or fold(first.name) in keys("final"))
-        if first and is_answer and first_observation(text[: first.position], self._budget) is not None:
-            raise ParseError("The reply makes up an observation. Only a tool gives those.", code="made_up")
-        return first
-
-    def _move_in_yaml(self, text: str, cut_off: bool) -> Move | None:
-        """Only a reply that is YAML from its start: further down, YAML may be a file that a tool is to write."""
-        if not _YAML_START.match(text):
-            return None
-        move = move_in(yaml_value(text, cut_off, self._budget), 0, self._is_tool)
-        return move if move and move.name and self._is_tool(move.name) else None
-
-    def _meant(self, stated: list[tuple[Candidate, Move]]) -> list[Move]:
-        """The actions that are meant to run: not shown as an example, quoted in a sentence, or corrected at once."""
-        real = [(c, move) for c, move in stated if not choice.only_illustrates(c.lead) and not _is_form(move)]
-        if any(candidate.alone for candidate, _ in real):
-            real = [(c, move) for c, move in real if c.alone or choice.role(c.lead) is not choice.Role.ASIDE]
-        if (
-            len(real) > 1
-            and choice.corrects(real[1][0].lead)
-            and first_observation(real[1][0].lead, self._budget) is None
-        ):
-            return [replace(real[1][1], position=real[0][1].position)]
-        return [move for _, move in real]
-
-    def _calls(self, text: str, cut_off: bool) -> Iterator[Move]:
-        for call in _CALL_ON_ITS_LINE.finditer(text):
-            self._budget.spend()
-            if self._is_tool(call["name"]):
-                yield Move(call.start(), call["name"], Bare(text[call.end() :]), cut=cut_off, is_call=True)
-                return
-
     def _is_tool(self, name: str) -> bool:
-        return self._registered(name) is not None or fold(name) in keys("final")
+        return self._registered(name) is not None or fold(name) in keys("final", "finish")
 
     def _registered(self, written: str) -> str | None:
         """The tool's own name. No typo is forgiven here: `delete_files` is not `delete_file`."""
@@ -177,10 +132,6 @@ def _bare_name(written: str) -> str:
     return written[:200].strip().removesuffix("()").strip(" *`\"'“”「」[]【】.。,，").removesuffix("()")
 
 
-def _is_form(move: Move) -> bool:
-    return move.name is not None and (floor.is_placeholder(move.name) or move.name.startswith("$"))
-
-
 def _described(tool: Any) -> tuple[str, Any]:
     details = (
         tool.get("function", tool) if isinstance(tool, Mapping) else vars(tool) if hasattr(tool, "__dict__") else {}
@@ -193,7 +144,7 @@ def _described(tool: Any) -> tuple[str, Any]:
 def _answer_text(move: Move) -> str:
     given = move.given
     if move.cut or isinstance(given, Cut):
-        raise floor.cut_off()
+        raise non_answers.cut_off()
     if isinstance(given, dict) and len(given) == 1 and isinstance(only := next(iter(given.values())), str):
         given = only
     if given is NOTHING or given is None or not str(given).strip():

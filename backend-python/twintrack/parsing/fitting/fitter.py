@@ -1,4 +1,4 @@
-"""Fits a value to a shape, and notes each liberty that this takes."""
+"""Fits a value to a shape, and notes each repair that this takes."""
 
 import math
 import re
@@ -11,7 +11,8 @@ from twintrack.parsing.fitting.keys import match_keys, numbered_keys, values_of
 from twintrack.parsing.fitting.misfit import Misfit, Path, spell, unfit
 from twintrack.parsing.fitting.shapes import ANY, Hint, Shape
 from twintrack.parsing.limits import Budget, too_deep
-from twintrack.parsing.repairs import KINDS, Repair
+from twintrack.parsing.prices import PRICES
+from twintrack.parsing.repairs import Repair
 from twintrack.parsing.values import Bare, Call, Cut, CutObject, Number, plain
 
 Notes = list[tuple[str, Path]]
@@ -68,7 +69,7 @@ class Fitter:
         return _untyped(value) if kind == "any" else self._scalar(value, shape, path, notes)
 
     def _cheapest(self, trials: Iterable[tuple[Any, Shape]], path: Path) -> tuple[Any, Notes] | Misfit | None:
-        """The fit that takes the fewest liberties; else the misfit that got furthest; None without trials."""
+        """The fit that takes the cheapest repairs; else the misfit that got furthest; None without trials."""
         best: tuple[int, Any, Notes] | None = None
         misfits = []
         for value, shape in trials:
@@ -79,7 +80,7 @@ class Fitter:
                 self._budget.spend(isinstance(value, dict | list))
                 misfits.append(misfit)
                 continue
-            cost = sum(KINDS[kind].cost for kind, _ in notes)
+            cost = sum(PRICES[kind] for kind, _ in notes)
             if best is None or cost < best[0]:
                 best = (cost, fitted, notes)
             if cost == 0:

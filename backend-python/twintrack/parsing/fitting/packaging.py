@@ -10,10 +10,11 @@ from twintrack.parsing.fitting import scalars
 from twintrack.parsing.fitting.keys import ends_in_key
 from twintrack.parsing.fitting.misfit import Misfit, Path, unfit
 from twintrack.parsing.fitting.shapes import ANY, Hint, Shape
-from twintrack.parsing.values import Bare, Repeated
+from twintrack.parsing.values import Bare, Cut, CutObject, Repeated
 from twintrack.parsing.words import fold, keys
 
 _ITEM_SEPARATOR = re.compile(r",(?!\d{3}\b)\s*|[，、;；]\s*|\n")
+_THOUSANDS = re.compile(r"(?<!\d)\d{1,3},\d{3}(?!\d)")
 _SPELLS_OBJECT = re.compile(r"\A\s*+[{<`]|</\w+>\s*+\Z")
 _MOST_KEYS = 20
 _SCHEMA_WORDS = {"type", "title", "description", "items", "enum", "default", "minimum", "maximum", "format"}
@@ -48,6 +49,8 @@ def as_items(value: Any, shape: Shape) -> Iterator[list[Any]]:
     is_sentence = value.rstrip().endswith((".", "。", "?", "？", "!", "！")) and "\n" not in value
     if isinstance(value, Bare) and scalars.means_null(value):
         yield []
+    elif _THOUSANDS.search(value) and not (shape.rest or ANY).allows("string"):
+        return  # "101,102" may be one number or two.
     elif len(parts) == 1 or (parts and is_sentence):
         yield [value]
     # In quotes, "Paris, France" may be one item or two.
@@ -114,7 +117,8 @@ def with_groups_spread(value: dict[str, Any], shape: Shape, hints: Mapping[str, 
         group for key, group in value.items() if isinstance(group, dict) and fold(key) not in keys("example", "error")
     ]
     inner = {key: member for group in groups for key, member in islice(group.items(), _MOST_KEYS) if is_field(key)}
-    return type(value)(value | {key: member for key, member in inner.items() if key not in value}) if inner else value
+    spread = value | {key: member for key, member in inner.items() if key not in value}
+    return (CutObject(spread) if isinstance(value, Cut) else spread) if inner else value
 
 
 def wrapped_objects(value: dict[str, Any], shape: Shape) -> list[Any]:

@@ -4,24 +4,26 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from string import ascii_letters, digits
 from typing import Any
 
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.repairs import Repair
-from twintrack.parsing.syntax.lines import IsKey, labelled_lines, listed_items, table_readings
+from twintrack.parsing.syntax.lines import IsKey, labelled_lines, listed_items, prose_before, table_readings
 from twintrack.parsing.syntax.reader import Span, read
 from twintrack.parsing.syntax.spans import find_spans
 from twintrack.parsing.syntax.strict import NOT_JSON, read_strict
 from twintrack.parsing.syntax.strings import Unreadable
 from twintrack.parsing.syntax.tags import tagged_values
 from twintrack.parsing.syntax.yaml_text import yaml_value
-from twintrack.parsing.values import Cut
+from twintrack.parsing.values import Broken, Cut
+
+LOOSE_NOTATIONS = ("yaml", "tags", "table", "labelled_lines", "list")
 
 _CONTEXT = 300
 _SHORT = 2000
 _LONGEST_TOML = 20_000
-_OPENS_FENCE = re.compile(r"```[\w-]*\s*\Z")
 _STARTS_LINE = re.compile(r"(?:\A|\n|```\w*|>)[ \t]*\Z")
 _ENDS_LINE = re.compile(r"[ \t,;}\]]*(?:\Z|\r?\n|```|<)")
 
@@ -30,10 +32,16 @@ _ENDS_LINE = re.compile(r"[ \t,;}\]]*(?:\Z|\r?\n|```|<)")
 class Candidate:
     value: Any
     repairs: list[Repair]
+    notation: str = "brackets"  # JSON and its relatives, or one of the loose notations, or "plain_text".
     lead: str = ""  # The words between it and the candidate before it.
     alone: bool = False  # On lines of its own, and not part of a sentence.
     start: int = 0
     end: int = 0
+    doubts: list[str] = field(default_factory=list)
+
+    @property
+    def is_assignment(self) -> bool:
+        return any(repair.kind == "assignment" for repair in self.repairs[:2])
 
 
 def bracketed(text: str, cut_off: bool, budget: Budget) -> list[Candidate]:
@@ -54,6 +62,19 @@ def bracketed(text: str, cut_off: bool, budget: Budget) -> list[Candidate]:
     return candidates
 
 
+def items_in_a_row(found: list[Candidate], key: str) -> list[Candidate]:
+    """Values one after another, as in JSON Lines, as the one list that belongs under `key`."""
+    if any(each.lead.strip(", \r\n") for each in found[1:]):
+        return []
+    values = [each.value for each in found]
+    if all(type(value) is list and len(value) == 1 for value in values) and values[0] != values[1]:
+        values = [value[0] for value in values]
+    elif any(type(value) is not dict or key in value or list in map(type, value.values()) for value in values):
+        return []
+    # Together they are the whole reply, which no one of them is.
+    return [Candidate(values, found[0].repairs, "items_in_a_row", alone=True)]
+
+
 def _toml(text: str) -> dict[str, Any] | None:
     """Read as assignments, it would lose its sections."""
     source, fence, _ = text.partition("```toml")[2][:_LONGEST_TOML].partition("```")
@@ -67,36 +88,43 @@ def _toml(text: str) -> dict[str, Any] | None:
 def _in_context(span: Span, text: str, previous_end: int) -> Candidate:
     before = text[max(0, span.start - _CONTEXT) : span.start]
     repairs = span.repairs
-    if "```" in before and _OPENS_FENCE.search(before):
+    if before.rstrip().rstrip(ascii_letters + digits).endswith("```"):
         repairs = [Repair("code_fence"), *repairs]
     elif span.start or text[span.end : span.end + _CONTEXT].strip():
         repairs = [Repair("surrounding_text"), *repairs]
-    alone = _STARTS_LINE.search(before[-40:]) and _ENDS_LINE.match(text, span.end)
+    alone = _STARTS_LINE.search(before[-40:]) and (isinstance(span.value, Broken) or _ENDS_LINE.match(text, span.end))
     lead = text[max(previous_end, span.start - _CONTEXT) : span.start]
-    return Candidate(span.value, repairs, lead, bool(alone), span.start, span.end)
+    return Candidate(span.value, repairs, lead=lead, alone=bool(alone), start=span.start, end=span.end)
 
 
-def last_object(reasoning: str, budget: Budget) -> Candidate | None:
+def last_object(reasoning: str, budget: Budget) -> list[Candidate]:
     """The finished object in which a reasoning channel ends, if it does."""
     text = reasoning.rstrip().removesuffix("</think>").rstrip().removesuffix("```").rstrip()
     spans = list(find_spans(text, cut_off=True, budget=budget)) if text.endswith(("}", "]", ")")) else []
-    if not spans or spans[-1].end < len(text) or isinstance(spans[-1].value, Cut):
-        return None
-    return Candidate(spans[-1].value, [Repair("from_reasoning"), *spans[-1].repairs], alone=True)
+    if not spans or spans[-1].end < len(text) or isinstance(spans[-1].value, Cut | Broken):
+        return []
+    return [Candidate(spans[-1].value, [Repair("from_reasoning"), *spans[-1].repairs], alone=True)]
 
 
-def unbracketed(text: str, is_key: IsKey, cut_off: bool, budget: Budget) -> Iterator[Candidate]:
-    """The whole text as each of the other notations, the most exact first."""
-    if value := yaml_value(text, cut_off, budget):
-        yield Candidate(value, [Repair("yaml")])
-    if "<" in text and (value := tagged_values(text, cut_off, budget)):
-        yield Candidate(value, [Repair("tags")])
-    for value in table_readings(text, cut_off, budget):
-        yield Candidate(value, [Repair("table")])
-    if value := labelled_lines(text, is_key, cut_off, budget):
-        yield Candidate(value, [Repair("labelled_lines")])
-    if value := listed_items(text, cut_off, budget):
-        yield Candidate(value, [Repair("list")])
+def unbracketed(notation: str, text: str, is_key: IsKey, cut_off: bool, budget: Budget) -> list[Candidate]:
+    """The whole text in one of the loose notations."""
+    values = [value for value in _loose_values(notation, text, is_key, cut_off, budget) if value]
+    lead = prose_before(text, is_key) if values else ""
+    return [Candidate(value, [Repair(notation)], notation, lead) for value in values]
+
+
+def _loose_values(notation: str, text: str, is_key: IsKey, cut_off: bool, budget: Budget) -> list[Any]:
+    match notation:
+        case "yaml":
+            return [yaml_value(text, cut_off, budget)]
+        case "tags":
+            return [tagged_values(text, cut_off, budget)] if "<" in text else []
+        case "table":
+            return table_readings(text, cut_off, budget)
+        case "labelled_lines":
+            return [labelled_lines(text, is_key, cut_off, budget)]
+        case _:
+            return [listed_items(text, cut_off, budget)]
 
 
 def inside(text: str, is_key: IsKey, budget: Budget) -> Iterator[Any]:
@@ -110,7 +138,8 @@ def inside(text: str, is_key: IsKey, budget: Budget) -> Iterator[Any]:
     elif text.startswith("```") and (found := bracketed(text, False, budget)):
         yield found[0].value
     else:
-        yield from (candidate.value for candidate in unbracketed(text, is_key, False, budget))
+        for notation in LOOSE_NOTATIONS:
+            yield from filter(None, _loose_values(notation, text, is_key, False, budget))
 
 
 def _whole_literal(text: str, budget: Budget) -> list[Any]:

@@ -50,7 +50,16 @@ def decode(written: str, beside_latex: bool = False) -> str:
 
 def _is_meant_as_path(text: str) -> bool:
     """Tell `C:\\new` from the line break in `Plan B:\\nWait`."""
-    return text[3:4] != "n" or has_bad_escape(text) or (text[0] in "CDEFcdef" and text[4:5].islower())
+    is_usual_drive = text[0] in "CDEFcdef"
+    return text[3:4] != "n" or (text[4:5].islower() and (is_usual_drive or has_bad_escape(text)))
+
+
+def _is_command(written: str, position: int) -> bool:
+    """The `\\ne` of "the cases:\\ne = 2" is a line break, since no formula goes on after a colon or a full stop."""
+    if written[position + 1] in "bf":
+        return written[position + 2 : position + 3].isalpha()
+    ends_line = written[position + 1] == "n" and written.endswith((":", ".", "。", "：", "\\n", "```"), 0, position)
+    return not ends_line and bool(_LATEX_COMMAND.match(written, position))
 
 
 def _decode_escapes(written: str, latex: bool) -> str:
@@ -58,7 +67,7 @@ def _decode_escapes(written: str, latex: bool) -> str:
         code = escape[0][1:]
         if len(code) > 1:
             return chr(int(code[1:], 16))
-        if latex and (code in "bf" or _LATEX_COMMAND.match(written, escape.start())):
+        if latex and _is_command(written, escape.start()):
             return escape[0]
         return _SIMPLE.get(code, escape[0])
 

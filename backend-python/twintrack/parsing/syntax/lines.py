@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.values import Bare, CutList, CutObject, CutText, gather
-from twintrack.parsing.words import phrase
+from twintrack.parsing.words import fold, keys, phrase
 
 IsKey = Callable[[str], bool]
 
@@ -31,14 +31,15 @@ _NEXT_LABEL = re.compile(
 )
 _WRAPPED = re.compile(r"(\*\*|`)((?:(?!\1).)+)\1")
 _QUOTED = re.compile(r"""(?:"([^"]*)"|'([^']*)'|“([^“”]*)”|「([^「」]*)」),?""")
-_TABLE_RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
-_FENCE = re.compile(r"\s*```")
+_PROSE_ENDS = (".", "。", "!", "！", ":", "：", "$", "\\]", "\\)")
+_LONGEST_LEAD = 300
 
 
 class _Label(NamedTuple):
     key: str
     value: str
     indent: int
+    is_field: bool
 
 
 def scalar(text: str) -> str:
@@ -66,8 +67,17 @@ def after_marker(line: str) -> str | None:
     return f"**{rest}" if marker[0].count("**") == 1 else rest
 
 
+def prose_before(text: str, is_key: IsKey) -> str:
+    """The lines that come before the first field, item, tag, table or fence."""
+    lines = text[:_LONGEST_LEAD].split("\n")
+    is_prose = (not line.lstrip().startswith(("<", "|", "```")) and after_marker(line) is None for line in lines)
+    labels = (_label(line, is_key) for line in lines)
+    ends = (not prose or (label and is_key(label.key)) for prose, label in zip(is_prose, labels, strict=True))
+    return "\n".join(lines[: next((row for row, end in enumerate(ends) if end), 1)])
+
+
 def labelled_lines(text: str, is_key: IsKey, cut_off: bool, budget: Budget) -> dict[str, Any]:
-    """The text's labels and their values. A label with nothing after it takes the lines below."""
+    """The text's labels and their values. A value may go on over the lines below."""
     lines = text.split("\n")
     budget.spend(3 * len(lines))
     labels = [_label(line, is_key) for line in lines]
@@ -79,31 +89,45 @@ def labelled_lines(text: str, is_key: IsKey, cut_off: bool, budget: Budget) -> d
         if label is None:
             members = {} if members and phrase("correction").search(lines[first][:200]) else members
             continue
-        if is_key(label.key):
-            row = _end_of_value(lines, labels, first, is_key)
+        if label.is_field or _is_remark(label.key):
+            row = _end_of_value(lines, labels, first)
         value = f"{label.value}\n{dedent(chr(10).join(lines[first + 1 : row]))}".strip("\r\n")
         may_go_on = row == len(lines) or (
             row == len(lines) - 1 and not lines[-1].strip(" -*0123456789.") and row > first + 1
         )
+        may_go_on = may_go_on or (value.endswith(_PROSE_ENDS) and not "".join(lines[row : row + 3]).strip())
         _add(members, label.key, value, is_key, cut=cut_off and may_go_on)
     return CutObject(members) if cut_off and members else members
 
 
+def _is_remark(key: str) -> bool:
+    return fold(key) in keys("remark")
+
+
 def _label(line: str, is_key: IsKey) -> _Label | None:
     content = (after_marker(line) or line).strip()
-    found = _LABEL.match(content)
-    if found and (found["colon"] in ":：" or is_key(found["key"])):
-        value = content[found.end() :]
-        bold_line = found[0].count("**") == 1 and value.count("**") % 2
-        return _Label(found["key"].strip("_ "), value.replace("**", "", 1) if bold_line else value, indent_of(line))
+    if found := _LABEL.match(content):
+        key, value = found["key"].strip("_ "), content[found.end() :]
+        if (is_field := is_key(key)) or found["colon"] in ":：" or _is_remark(key):
+            bold_line = found[0].count("**") == 1 and value.count("**") % 2
+            return _Label(key, value.replace("**", "", 1) if bold_line else value, indent_of(line), is_field)
     heading = _HEADING.match(content)
-    if heading and is_key(heading["key"]):
-        return _Label(heading["key"], content[heading.end() :], indent_of(line))
+    if heading and ((is_field := is_key(heading["key"])) or _is_remark(heading["key"])):
+        return _Label(heading["key"], content[heading.end() :], indent_of(line), is_field)
     return None
 
 
-def _end_of_value(lines: list[str], labels: list[_Label | None], first: int, is_key: IsKey) -> int:
+def _end_of_value(lines: list[str], labels: list[_Label | None], first: int) -> int:
     """The row after the last one that belongs to the label in row `first`."""
+    end = _end_of_block(lines, labels, first)
+    label = labels[first]
+    assert label
+    # Sentences go on over empty lines, where a word or a number is followed only by talk about it.
+    is_prose = lines[end - 1].rstrip().endswith(_PROSE_ENDS) and (end > first + 1 or label.value)
+    return _end_of_paragraphs(lines, labels, end) if is_prose and label.is_field else end
+
+
+def _end_of_block(lines: list[str], labels: list[_Label | None], first: int) -> int:
     label = labels[first]
     assert label
     end = first + 1
@@ -113,13 +137,33 @@ def _end_of_value(lines: list[str], labels: list[_Label | None], first: int, is_
             continue
         listed, adjacent = after_marker(line) is not None, row == end
         below = indent_of(line) > label.indent or (listed and not label.value and after_marker(lines[first]) is None)
-        if _FENCE.match(line) or (other and is_key(other.key) and not below):
+        if _is_fence(line) or (other and (other.is_field or _is_remark(other.key)) and not below):
             break
         opens_block = not label.value and (end == first + 1 or (adjacent and not other and not listed))
         if not (below or opens_block or (adjacent and not other and _label_follows(lines, labels, row))):
             break
         end = row + 1
     return end
+
+
+def _end_of_paragraphs(lines: list[str], labels: list[_Label | None], end: int) -> int:
+    """Up to the next field. The last field's text ends where a remark or a sign-off begins."""
+    start = end
+    following = next((row for row in range(end, len(lines)) if (label := labels[row]) and label.is_field), None)
+    for row in range(end, len(lines) if following is None else following):
+        line, label = lines[row].strip(), labels[row]
+        is_own_member = label and row == start  # Among labelled lines, one that the schema does not know.
+        ends_reply = following is None and (
+            (label and _is_remark(label.key)) or _is_fence(line) or phrase("sign_off").match(line.lstrip("*_(¡¿"))
+        )
+        if is_own_member or ends_reply or (line and not line.strip("-*_=")):
+            break
+        end = row + 1 if line else end
+    return end
+
+
+def _is_fence(line: str) -> bool:
+    return line.lstrip().startswith("```")
 
 
 def _label_follows(lines: list[str], labels: list[_Label | None], row: int) -> bool:
@@ -134,7 +178,7 @@ def _add(members: dict[str, Any], key: str, value: str, is_key: IsKey, cut: bool
     """Add a label's value, and those of any further labels on its line."""
     start = 0
     for inline in _NEXT_LABEL.finditer(value.partition("\n")[0][:1000]):
-        if inline["key"].casefold() != key.casefold() and is_key(inline["key"]):
+        if inline["key"].casefold() != key.casefold() and (is_key(inline["key"]) or _is_remark(inline["key"])):
             gather(members, key, scalar(value[start : inline.start()]))
             key, start = inline["key"], inline.end()
     if value[start:].strip():
@@ -161,7 +205,7 @@ def listed_items(text: str, cut_off: bool, budget: Budget) -> list[Any]:
 def table_readings(text: str, cut_off: bool, budget: Budget) -> list[Any]:
     """A table as a list of rows, and one of two columns also as keys and values."""
     lines = [line.strip() for line in text.split("\n") if line.lstrip().startswith("|")]
-    if len(lines) < 3 or not _TABLE_RULE.fullmatch(lines[1]):
+    if len(lines) < 3 or "-" not in lines[1] or lines[1].strip(" \t|:-"):
         return []
     budget.spend(text.count("|"))
     header, _, *rows = ([scalar(cell.replace("\\|", "|")) for cell in _cells(line)] for line in lines)

@@ -2,8 +2,8 @@
 
 import re
 
-from twintrack.parsing.syntax.strings import Place
-from twintrack.parsing.syntax.tokens import BARE_KEY, COLON, COMMA, HALF_QUOTED, NAME, NUMBER, QUOTE, QUOTED_KEY, SPACE
+from twintrack.parsing.syntax.sequels import Place
+from twintrack.parsing.syntax.tokens import BARE_KEY, COLON, HALF_QUOTED, NAME, NUMBER, QUOTE, QUOTED_KEY, SPACE
 
 OPENERS: dict[str, Place] = {"{": "object", "｛": "object", "[": "list", "［": "list", "【": "list", "(": "call"}
 CLOSERS: dict[str, Place] = {
@@ -19,7 +19,6 @@ BRACKETS = {*OPENERS, *CLOSERS}
 JSON_LITERALS = {"true": True, "false": False, "null": None}
 LITERALS = JSON_LITERALS | {"none": None, "nil": None, "undefined": None}
 
-GAP = re.compile(rf"{SPACE}(?P<commas>(?:{COMMA}{SPACE})*+)")
 ANY_SPACE = re.compile(SPACE)
 _TYPE_HINT = r"(?::[ \t]*+(?:str|int|float|bool|[lL]ist|[dD]ict|Optional)\b[\w\[\], |]{0,60}+(?==))?"
 _QUOTED_KEY = rf"\**(?P<quoted>{QUOTED_KEY})\**\s*+{COLON}"
@@ -34,10 +33,9 @@ KEYS: dict[Place, re.Pattern[str]] = {
     "assignment": re.compile(f"{_QUOTED_KEY}|{ASSIGNED_KEY}"),
 }
 # The commonest members in one match instead of ten: a plain key and value, and plainly a key or the end after them.
-SIMPLE_MEMBER = re.compile(
-    r"""\s*+(,?)\s*+(["']?)(\w{1,80}+)\2: ?(?:("[^"\\\n]*+"|'[^'\\\n]*+')|(0|-?[1-9][0-9]{0,17}+)|(true|false|null))"""
-    r"""(?=,?\s++["']\w{1,80}+["']:|,\s*+[^\W\d]\w{0,80}+:(?!/)|\s*+\}(?:,|\s*+[{\]]|\n|\Z))"""
-)
+_PLAIN_VALUE = r"""("(?![{\[]")[^"\\\n]*+"|'[^'\\\n]*+')|(0|-?[1-9][0-9]{0,17}+)|(true|false|null)"""
+_KEY_OR_END = r""",?\s++["']\w{1,80}+["']:|,\s*+[^\W\d]\w{0,80}+:(?!/)|\s*+\}(?:,|\s*+[{\]]|\n|\Z)"""
+SIMPLE_MEMBER = re.compile(rf"""\s*+(,?)\s*+(["']?)(\w{{1,80}}+)\2: ?(?:{_PLAIN_VALUE})(?={_KEY_OR_END})""")
 BEFORE_OBJECT = re.compile(r"\s*+(,?)\s*+(?=\{)")
 TAGGED_TEXT = re.compile(rf"【(?!\s*+{QUOTE})")  # These brackets make a list only around quoted items.
 MORE_ITEMS = re.compile(r"\s*+,\s*+[{\[]")
@@ -63,10 +61,9 @@ BARE_VALUES: dict[Place, re.Pattern[str]] = {
     "call": re.compile(rf"(?:{_GROUP}|{_IN_BARE}[^\r\n,，(){{}}\[\]]){{1,2000}}+"),
     "assignment": re.compile(rf"(?:(?![,;]?[ \t]++{NAME}[ \t]*+=)[^\r\n]){{1,2000}}+"),
 }
-DECIMALS = re.compile(r",\d")
+# An unquoted text that runs over several lines ends before the next key or comment, or before the closing brace.
+BARE_TEXT_END = re.compile(rf"[,，]?\s*?(?:\n\s*+(?:(?:{QUOTED_KEY}|\w{{1,80}}+)[ \t]*+:|//|```)|[{{}}])")
 LIST_OF_ONE = re.compile(r'\[\s*+"((?:[^"\\]|\\.){0,2000}+)"\s*+\]')
-ELLIPSIS = re.compile(r"\.\.\.|…+")
 INTERRUPTION = re.compile(r"```|</[\w:]++>|<\|")
-UNFINISHED_KEY = re.compile(rf"(?:{QUOTE}[^\"'\n]{{0,200}}+{QUOTE}?|\w{{1,80}}+)\s*+\Z")
 LOOKS_VALID = re.compile(r"[{\[]\s*+[\"\d\[\]{}-]")
-RUNS_ON = re.compile(rf"[}}\]]{{0,200}}+[ \t]*+{QUOTE}")  # Then the closing bracket was inside a string.
+RUNS_ON = re.compile(r'[}\]]{0,200}+[ \t]*+"(?!\s*+```\s*+\Z)')  # Then the closing bracket was inside a string.

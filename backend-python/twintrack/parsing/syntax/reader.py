@@ -13,13 +13,16 @@ from typing import Any
 from twintrack.parsing.limits import MAX_DEPTH, Budget, too_deep
 from twintrack.parsing.repairs import Repair, path_to
 from twintrack.parsing.syntax import escapes, patterns
+from twintrack.parsing.syntax.sequels import GAP, KEY_WITHOUT_COLON, PLUS, UNFINISHED_KEY, Place
 from twintrack.parsing.syntax.strict import NOT_JSON, read_strict_start
-from twintrack.parsing.syntax.strings import Place, StringEnd, Unreadable, find_end
-from twintrack.parsing.values import Bare, Call, Cut, CutList, CutObject, CutText, Number
+from twintrack.parsing.syntax.strings import StringEnd, Unreadable, find_end
+from twintrack.parsing.syntax.tokens import QUOTES
+from twintrack.parsing.values import Bare, Call, Cut, CutList, CutObject, CutText, Merged, Number
 
 _LONGEST_SHORTCUT = 2000
 _MOST_MISSES = 20  # In a row. Then every part is broken in the same way, and the shortcut only costs.
 _REPORTS_A_KIND = 20
+_LONGEST_BARE_TEXT = 20_000
 
 
 @dataclass(slots=True)
@@ -38,6 +41,7 @@ class _Container:
     name: str = ""
     members: dict[str, Any] = field(default_factory=dict)
     items: list[Any] = field(default_factory=list)
+    pairs: list[tuple[str, Any]] = field(default_factory=list)  # The members, with those whose key came again.
     key: str | None = None  # The member that waits for its value.
     elided: bool = False  # "..." stood for some of its entries.
 
@@ -46,12 +50,32 @@ class _Container:
             self.items.append(value)
         else:
             self.members[self.key] = value
+            self.pairs.append((self.key, value))
             self.key = None
 
 
 def read(text: str, start: int, *, cut_off: bool, budget: Budget, assignments: bool = False) -> Span:
     """Read the bracketed value or call at `start`, or with `assignments` a run of members without brackets."""
-    return _Reader(text, start, cut_off, budget).read(assignments)
+    try:
+        span = _Reader(text, start, cut_off, budget).read(assignments)
+    except Unreadable:
+        if restarted := _after_false_start(text, start, cut_off, budget):
+            return restarted
+        raise
+    is_suspect = any(repair.kind in ("missing_bracket", "inner_quote") for repair in span.repairs)
+    return (is_suspect and _after_false_start(text, start, cut_off, budget)) or span
+
+
+def _after_false_start(text: str, start: int, cut_off: bool, budget: Budget) -> Span | None:
+    """The second object of `{"city": "Ber{"city": "Bern"}`, which begins with all that the first had."""
+    second = text.find("{", start + 1, start + _LONGEST_SHORTCUT) if text.startswith("{", start) else -1
+    begun = "".join(text[start : max(start, second)].split())
+    if not begun or begun.endswith((":", "[")):
+        return None
+    if not "".join(text[second : second + 2 * (second - start) + 20].split()).startswith(begun):
+        return None
+    span = _Reader(text, second, cut_off, budget).read(assignments=False)
+    return Span(span.value, start, span.end, [Repair("false_start"), *span.repairs])
 
 
 class _Reader:
@@ -133,7 +157,7 @@ class _Reader:
         self._position = member.end()
 
     def _skip_gap(self) -> str:
-        gap = patterns.GAP.match(self._text, self._position)
+        gap = GAP.match(self._text, self._position)
         assert gap
         self._position = gap.end()
         if "/" in gap[0] or "#" in gap[0]:
@@ -141,8 +165,11 @@ class _Reader:
         return gap["commas"]
 
     def _note_commas(self, container: _Container, commas: str) -> None:
-        if not commas and (container.members or container.items) and container.place != "assignment":
+        is_first = not (container.members or container.items)
+        if not commas and not is_first and container.place != "assignment":
             self._note("missing_comma")
+        elif commas and is_first:
+            self._note("extra_comma")
         elif commas and not commas[0].isascii():
             self._note("full_width")
 
@@ -171,12 +198,16 @@ class _Reader:
         self._read_value(container)
 
     def _read_item(self, container: _Container) -> None:
-        if dots := patterns.ELLIPSIS.match(self._text, self._position):
+        if self._text.startswith(("...", "…"), self._position):
             container.elided = True
-            self._position = dots.end()
-        elif container.place == "object" and patterns.UNFINISHED_KEY.match(self._text, self._position):
+            self._position += 1 if self._text[self._position] == "…" else 3
+        elif container.place == "object" and UNFINISHED_KEY.match(self._text, self._position):
             self._position = len(self._text)
             self._close_all(cut=True)
+        elif container.place == "object" and (key := KEY_WITHOUT_COLON.match(self._text, self._position)):
+            container.key, self._position = key["key"].strip(QUOTES), key.end()
+            self._note("missing_colon")
+            self._read_value(container)
         elif container.place == "object" and container.members:
             self._read_stray_item(container)
         elif container.place == "list" and (run := patterns.PLAIN_ITEMS.match(self._text, self._position)):
@@ -251,10 +282,23 @@ class _Reader:
             if isinstance(part, Cut):
                 self._end_inside(container, "".join(parts))
                 return
-            # Python joins the strings that stand side by side in parentheses.
-            following = patterns.NEXT_STRING.match(self._text, self._position) if place == "call" else None
+            following = self._next_part(place)
             self._budget.spend(bool(following))
-        container.add("".join(parts))
+        text = "".join(parts)
+        if text in ("{", "[") and self._text.startswith("\n", self._position) and self._is_before_key():
+            raise Unreadable(self._position)  # The model began an object inside the string, and closed the string.
+        container.add(text)
+
+    def _next_part(self, place: Place) -> re.Match[str] | None:
+        if plus := PLUS.match(self._text, self._position):
+            self._note("joined_strings")
+            return patterns.STRING_START.match(self._text, plus.end())
+        # Python joins the strings that stand side by side in parentheses.
+        return patterns.NEXT_STRING.match(self._text, self._position) if place == "call" else None
+
+    def _is_before_key(self) -> bool:
+        gap = GAP.match(self._text, self._position)
+        return bool(gap and not gap["commas"] and patterns.KEYS["object"].match(self._text, gap.end()))
 
     def _string_from(self, opening: re.Match[str], place: Place) -> str:
         start, quote = opening.end(), opening["quote"]
@@ -264,7 +308,7 @@ class _Reader:
             ending = StringEnd(end, end + len(quote)) if end >= 0 else None
         else:
             ending = find_end(self._text, start, place, self._cut_off, self._budget)
-        # Who has left one quote unescaped may have done so with the last.
+        # An earlier string held an unescaped quote, so this one may be text too, and the reply may be cut off.
         if ending is None or (self._cut_off and "inner_quote" in self._reports and ending.resume == len(self._text)):
             return CutText(escapes.decode(self._text[start:]))
         end, self._position, repair = ending
@@ -289,8 +333,11 @@ class _Reader:
         text, position = self._text, self._position
         grouped = container.place == "object" and patterns.THOUSANDS.match(text, position)
         scalar = None if grouped else patterns.SCALAR.match(text, position)
-        if scalar and container.place == "object" and patterns.DECIMALS.match(text, scalar.end()):
+        after = text[scalar.end() : scalar.end() + 4] if scalar and scalar["number"] else ""
+        if after[:1] == "," and after[1:2].isdigit() and container.place == "object":
             scalar = None  # A decimal comma, which is not this stage's to interpret.
+        elif after[:2] == ",0" and after[2:].isdigit() and len(after) == 4:
+            raise Unreadable(position)  # In [1,000, 2,500] the commas may part thousands or items.
         found = grouped or scalar or patterns.BARE_VALUES[container.place].match(text, position)
         if not found:
             raise Unreadable(position)
@@ -303,7 +350,25 @@ class _Reader:
         else:
             self._budget.spend()
             self._note("bare_value")
-            container.add(Bare(found[0].strip().removesuffix('"') if found[0].count('"') == 1 else found[0].strip()))
+            if container.place == "object" and container.key is not None and not grouped:
+                self._position = self._end_of_bare_text()
+            written = text[position : self._position].strip()
+            if self._cut_off and self._position == len(text):
+                self._end_inside(container, written)
+            else:
+                container.add(Bare(written.removesuffix('"') if written.count('"') == 1 else written))
+
+    def _end_of_bare_text(self) -> int:
+        """Where a value without quotes ends, whose first line has been read."""
+        text, position = self._text, self._position
+        gap = GAP.match(text, position)
+        if not gap or "\n" not in gap[0] or patterns.KEYS["object"].match(text, gap.end()):
+            return position
+        end = patterns.BARE_TEXT_END.search(text, position, position + _LONGEST_BARE_TEXT)
+        self._budget.spend(((end.start() - position) if end else _LONGEST_BARE_TEXT) // 100)
+        if not end and self._cut_off:
+            return len(text)
+        return end.start() if end and not end[0].endswith("{") else position
 
     def _may_go_on(self, found: re.Match[str]) -> bool:
         rest = self._text[found.end() : found.end() + 4]
@@ -359,7 +424,13 @@ class _Reader:
         if members and items:
             raise Unreadable(self._position)
         if members or (container.place != "list" and container.place != "call" and not items):
-            return CutObject(members) if cut else members
+            return (
+                CutObject(members)
+                if cut
+                else members
+                if len(members) == len(container.pairs)
+                else Merged(container.pairs)
+            )
         if container.place == "object":
             return self._keyless(items, cut)
         if container.place == "call" and len(items) == 1 and not cut:
@@ -391,5 +462,5 @@ class _Reader:
 
 def _call(container: _Container) -> Call:
     call = Call(container.members)
-    call.name, call.positional = container.name, container.items
+    call.name, call.positional, call.pairs = container.name, container.items, container.pairs
     return call

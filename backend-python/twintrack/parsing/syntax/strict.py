@@ -5,11 +5,17 @@ import re
 from typing import Any
 
 from twintrack.parsing.limits import MAX_DEPTH, too_deep
-from twintrack.parsing.values import Bare, Number
+from twintrack.parsing.values import Bare, Merged, Number
 
 NOT_JSON: Any = object()
 
-_DECODER = json.JSONDecoder(parse_float=Number, parse_constant=Bare)
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    return members if len(members) == len(pairs) else Merged(pairs)
+
+
+_DECODER = json.JSONDecoder(parse_float=Number, parse_constant=Bare, object_pairs_hook=_object)
 # Escapes are matched pair by pair, so that the second backslash of `\\` never starts one.
 _SURROGATE_ESCAPES = re.compile(r"\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w)|.)")
 _COULD_BEGIN = re.compile(r'\s*+(?:\{\s*+["}]|[\["\d-]|true|false|null)')
@@ -60,8 +66,8 @@ def _check_depth(value: Any, written: str, levels: int) -> None:
         return
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(levels):
-        children = (child for parent in level for child in (parent.values() if type(parent) is dict else parent))
-        level = [child for child in children if type(child) in (dict, list)]
+        children = (child for parent in level for child in (parent.values() if isinstance(parent, dict) else parent))
+        level = [child for child in children if type(child) in (dict, list, Merged)]
         if not level:
             return
     raise too_deep()

@@ -1,17 +1,13 @@
-"""Where a quoted string ends, when its writer may not have escaped the quotes inside it.
-
-A quote ends the string only if what follows it could follow a value: the next key, a closing bracket, the reply's end.
-"""
+"""Where a quoted string ends, when its writer may not have escaped the quotes inside it."""
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.syntax.escapes import is_path
-from twintrack.parsing.syntax.tokens import BARE_KEY, CLOSER, COMMA, NAME, QUOTE, QUOTED_KEY, SPACE
-
-Place = Literal["object", "list", "call", "assignment"]
+from twintrack.parsing.syntax.sequels import PLUS, Place, Sequel, sequel_at
+from twintrack.parsing.syntax.tokens import CLOSER, COMMA, QUOTE
 
 _CLOSING_QUOTES = {"'": "'", '"': '"', "‘": "’'", "「": "」", "『": "』", "«": "»", "„": '“”"', "＂": '＂"'}
 _CURLY = '”"“'
@@ -20,30 +16,9 @@ _NEXT_QUOTE = {
     for opener in [*_CLOSING_QUOTES, "“", "”", "’"]
 }
 
-_SCALAR = r"(?:-?[\d.]++|[Tt]rue|[Ff]alse|null|None)\s*+[,\])]"
-_NEXT_KEY = rf"{SPACE}{COMMA}*+{SPACE}(?P<key>\**{QUOTED_KEY}\**\s*+[:：=])"
-_NEXT_BARE_KEY = rf"(?:{SPACE}{COMMA}{SPACE}|[ \t]*+(?=\r?\n|// |\# ){SPACE}){BARE_KEY}{QUOTE}?[ \t]*+[:：=]"
-_NEXT_ARGUMENT = rf"(?:\s*+{COMMA}|\s){SPACE}{NAME}[ \t]*+[=:：]"
-_NEXT_ITEM = rf"{SPACE}{COMMA}++{SPACE}(?:{QUOTE}|[\[{{]|{_SCALAR}|\.\.\.|…)|(?=\s){SPACE}{QUOTE}"
-_CLOSE = rf"{SPACE}{COMMA}*+{SPACE}(?:\.\.\.\s*+)?{CLOSER}++(?![ \t]*+{QUOTE}(?![^\n]{{0,80}}[:：]))"
-_CLOSE_CALL = rf"{SPACE},?{SPACE}[)）](?!{QUOTE})"
-_REMARK = r"[ \t]*+[(（][^()（）\n\"]{1,200}+[)）](?=[ \t]*+[,}\n])"
-_REPLY_END = (
-    rf"{SPACE}(?:{COMMA}{SPACE})?(?:\Z|```\s*+(?:\n|\Z)|</\w[\w:]*+>\s*+(?:\n|\Z)|<\|)"
-    rf"|(?:{SPACE}{COMMA}|[ \t]*+\n){SPACE}(?:{QUOTE}[^\"'\n]{{0,200}}+{QUOTE}?|\w{{1,80}}+)\s*+\Z"
-)
-_FOLLOWS: dict[Place, re.Pattern[str]] = {
-    "object": re.compile("|".join([_NEXT_KEY, _CLOSE, _NEXT_BARE_KEY, _REPLY_END, _REMARK])),
-    "list": re.compile("|".join([_NEXT_KEY, _CLOSE, _NEXT_ITEM, _REPLY_END])),
-    "call": re.compile("|".join([_NEXT_KEY, _CLOSE_CALL, _NEXT_ARGUMENT, _NEXT_ITEM, _REPLY_END])),
-    "assignment": re.compile(
-        "|".join([_NEXT_KEY, _NEXT_ARGUMENT, r"[ \t]*+[,;.。)}`]?[ \t]*+(?:\r?\n|\Z|\# |// )", _REPLY_END])
-    ),
-}
 _PARAGRAPH_END = re.compile(r"[ \t]*+\r?\n\s*?\n")
 _WRONG_QUOTE = re.compile(rf"""["'”’](?=\s*+{COMMA}\s*+{QUOTE}|\s*+{CLOSER}++\s*+(?:\Z|```|{COMMA}))""")
 _KEY = re.compile(r'"\w{1,80}+"\s*+:')
-_LOST_QUOTE = re.compile(r"[,，]\s*+\Z")
 
 
 class StringEnd(NamedTuple):
@@ -67,20 +42,29 @@ class _Inside:
         self.quotes = 0
         self.quotation = False
         self.brackets = 0
-        self.code = False
+        self.braces = 0
+        self.code = False  # A quote came straight after a bracket.
 
     def count_brackets(self, end: int) -> None:
         passed = self._text[self._counted : end]
         self.brackets += sum(map(passed.count, "{[(")) - sum(map(passed.count, "}])"))
+        if self.braces > 0:
+            self.braces += passed.count("{") - passed.count("}")
+        elif passed.rstrip().endswith("{"):
+            self.braces = 1  # An object begins, and the keys that follow are its own.
         self._counted = end
 
+    def ends_before(self, sequel: Sequel) -> bool:
+        return self.braces <= 0 if sequel.kind == "key" else self.brackets <= 0 and not self.quotation
+
     def add_quote(self, position: int) -> None:
-        # Then the quote before this key was the string's end after all, and what stands between is beyond mending.
-        if self.quotes % 2 and self.brackets <= 0 and not self.quotation and _KEY.match(self._text, position):
-            raise Unreadable(position)
         before, after = self._text[position - 1], self._text[position + 1 : position + 2]
         # The 12" of a skillet and the apostrophe of "don't" open nothing.
         opens = not (before.isascii() and before.isalnum()) and not after.isspace()
+        # A key here means that the string has ended already, and that what stands between is beyond mending.
+        is_astray = not self.quotation and (self.quotes % 2 or not opens)
+        if is_astray and self.brackets <= 0 and _KEY.match(self._text, position):
+            raise Unreadable(position)
         self.quotation = opens and not self.quotation
         self.code = self.code or before in "{[("
         self.quotes += 1
@@ -88,22 +72,18 @@ class _Inside:
 
 def find_end(text: str, start: int, place: Place, cut_off: bool, budget: Budget) -> StringEnd | None:
     """The end of the string whose opening quote is just before `start`, or None if it has none."""
-    follows, inside = _FOLLOWS[place], _Inside(text, start)
+    inside = _Inside(text, start)
     doubtful: StringEnd | None = None
-    for position in _quotes(text, start, follows):
-        sequel = follows.match(text, position + 1)
-        ends_reply = cut_off and sequel and sequel.end() == len(text) and not sequel["key"] and not _has_closer(sequel)
-        if ends_reply and (inside.quotes or _may_go_on(text, position)):
+    for position in _quotes(text, start, place):
+        sequel = sequel_at(text, position + 1, place)
+        if cut_off and sequel and sequel.kind == "end" and (inside.quotes or _may_go_on(text, position)):
             return None
-        if not inside.quotes:
-            if sequel:
-                return StringEnd(position, _resume(sequel))
-            if early := _end_before(text, start, position, follows):
-                return early
+        if not inside.quotes and (end := _plain_end(text, start, position, place, sequel)):
+            return end
         budget.spend(2)
         inside.count_brackets(position)
-        if sequel and inside.brackets <= 0 and (sequel["key"] or not inside.quotation):
-            return StringEnd(position, _resume(sequel), "inner_quote")
+        if sequel and inside.ends_before(sequel):
+            return StringEnd(position, sequel.resume, "inner_quote")
         if not doubtful and (sequel or _PARAGRAPH_END.match(text, position + 1)):
             doubtful = StringEnd(position, position + 1, "inner_quote" if inside.quotes else None)
         inside.add_quote(position)
@@ -112,29 +92,30 @@ def find_end(text: str, start: int, place: Place, cut_off: bool, budget: Budget)
         return None
     if doubtful and inside.code and inside.brackets > 0:
         raise Unreadable(start)
-    return doubtful or (None if inside.quotes else _end_before(text, start, len(text), follows))
+    return doubtful or (None if inside.quotes else _end_before(text, start, len(text), place))
 
 
-def _quotes(text: str, start: int, follows: re.Pattern[str]) -> Iterator[int]:
+def _plain_end(text: str, start: int, position: int, place: Place, sequel: Sequel | None) -> StringEnd | None:
+    """The end of a string with no quote inside: at its first quote, which may be doubled, or before that."""
+    if sequel or PLUS.match(text, position + 1):
+        return StringEnd(position, sequel.resume if sequel else position + 1)
+    is_doubled = text.startswith(text[position], position + 1) and position > start and not text[position - 1].isdigit()
+    if is_doubled and (after := sequel_at(text, position + 2, place)) and after.kind in ("key", "close"):
+        return StringEnd(position, after.resume, "quotes")
+    return _end_before(text, start, position, place)
+
+
+def _quotes(text: str, start: int, place: Place) -> Iterator[int]:
     """The position of each quote that could close the string."""
     for found in _NEXT_QUOTE[text[start - 1]].finditer(text, start):
         if len(found[0]) == 1:
             yield found.start()
-        elif found[0] == '\\"' and found.start() - start < 260 and _closes_path(text, start, found.end(), follows):
+        elif found[0] == '\\"' and found.start() - start < 260 and _closes_path(text, start, found.end(), place):
             yield found.start() + 1
 
 
-def _closes_path(text: str, start: int, end: int, follows: re.Pattern[str]) -> bool:
-    return is_path(text[start : end - 1]) and bool(follows.match(text, end))
-
-
-def _resume(sequel: re.Match[str]) -> int:
-    """Where reading goes on: after the quote, or after a remark in parentheses."""
-    return sequel.end() if sequel[0].lstrip().startswith(("(", "（")) else sequel.start()
-
-
-def _has_closer(sequel: re.Match[str]) -> bool:
-    return sequel[0].rstrip().endswith(tuple("}])｝］"))
+def _closes_path(text: str, start: int, end: int, place: Place) -> bool:
+    return is_path(text[start : end - 1]) and bool(sequel_at(text, end, place))
 
 
 def _may_go_on(text: str, position: int) -> bool:
@@ -145,17 +126,17 @@ def _may_go_on(text: str, position: int) -> bool:
     )
 
 
-def _end_before(text: str, start: int, limit: int, follows: re.Pattern[str]) -> StringEnd | None:
+def _end_before(text: str, start: int, limit: int, place: Place) -> StringEnd | None:
     """The end of a string that was closed with another kind of quote, or with none before the next key."""
     for wrong in _WRONG_QUOTE.finditer(text, start, min(limit + 1, start + 2000)):
         content = text[start : wrong.start()]
-        if wrong.start() < limit and _is_unpaired(wrong[0], content) and follows.match(text, wrong.end()):
+        if wrong.start() < limit and _is_unpaired(wrong[0], content) and sequel_at(text, wrong.end(), place):
             return StringEnd(wrong.start(), wrong.end(), "quotes")
-    comma = _LOST_QUOTE.search(text, max(start, limit - 40), limit)
-    sequel = comma and follows.match(text, comma.start())
-    if comma and sequel and sequel["key"] and "{" not in text[start:limit]:
-        return StringEnd(comma.start(), comma.start(), "quotes")
-    return None
+    written = text[start:limit]
+    content = written.rstrip().removesuffix(",").removesuffix("，")
+    gap, end = written[len(content) :], start + len(content)
+    sequel = sequel_at(text, end, place) if gap.strip(" ") and content.count("{") <= content.count("}") else None
+    return StringEnd(end, end, "quotes") if sequel and sequel.kind == "key" else None
 
 
 def _is_unpaired(quote: str, before: str) -> bool:

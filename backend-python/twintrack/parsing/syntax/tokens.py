@@ -10,11 +10,12 @@ CLOSER = r"[}\]｝］】]"
 
 COMMENT = r"(?://(?:(?<=[\s,{\[]//)|(?= ))|\#(?= )|(?<=\s)\#)[^\n]{0,400}+|/\*(?s:.{0,2000}?)\*/"
 # A backslash and an n between tokens is a line break that was escaped once too often.
-SPACE = rf"(?:\s++|\\[nrt]|{COMMENT})*+"
+SPACE = rf"(?:[\s\u200b-\u200f\u2060\ufeff]++|\\[nrt]|{COMMENT})*+"
 
 QUOTED_KEY = r"""(?:"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+'|["“”‘「＂„][^"“”‘’「」＂\\\n]{1,200}+["“”’」＂])"""
-BARE_KEY = r"[\w$][\w.$-]{0,80}+(?: [\w-]{1,40}+){0,3}+"
-NAME = r"[^\W\d][\w.]{0,80}+"
+_ESCAPED_PARTS = r"(?:\\_[\w.]{0,80}+){0,9}+"  # Some models write `max\_stops`, as if for Markdown.
+BARE_KEY = rf"[\w$][\w.$-]{{0,80}}+{_ESCAPED_PARTS}(?: [\w-]{{1,40}}+){{0,3}}+"
+NAME = rf"[^\W\d][\w.]{{0,80}}+{_ESCAPED_PARTS}"
 HALF_QUOTED = r'(?:"(?=\w{1,80}+: *+["\[]))?'  # Before a bare key: the opening quote of one that lost its other.
 COLON = r"(?::(?!//)|：|=>|=(?!=))"
 NUMBER = r"-?(?:0|[1-9][0-9]{0,400}+)(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+"

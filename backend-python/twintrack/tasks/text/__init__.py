@@ -1,1 +1,1 @@
-"""Normalization and plain-text reading of titles, emoji, questions and tips."""
+"""What the tasks share in reading text: wrappings to take off, and the checks that tell a value from talk."""

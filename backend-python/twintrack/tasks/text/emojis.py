@@ -6,6 +6,7 @@ from typing import Any
 
 import regex
 
+from twintrack.parsing.repairs import note_loss
 from twintrack.parsing.syntax.strict import whole_characters
 
 _PART = r"(?=\p{Emoji})\p{Extended_Pictographic}[\ufe0f\p{Emoji_Modifier}\U000e0020-\U000e007f]{0,8}+"
@@ -29,6 +30,15 @@ def first_emoji(value: Any) -> str | None:
         return next(filter(None, map(first_emoji, parts[:50])), None)
     found = _EMOJI.search(_decoded(value[:500])) if isinstance(value, str) else None
     return found[0] if found else None
+
+
+def read_emojis(given: Any) -> list[str]:
+    """At most one emoji, from whatever a model gave for the list."""
+    emoji = first_emoji(given)
+    parts = [part for part in (given if isinstance(given, list) else [given]) if part]
+    if len(parts) > 1 or (parts and (not emoji or len(_EMOJI.findall(str(parts[0])[:500])) > 1)):
+        note_loss("dropped_emoji", "$.emojis")
+    return [emoji] if emoji else []
 
 
 def without_edge_emojis(text: str) -> tuple[str, str | None]:

@@ -4,20 +4,19 @@ A Markdown library would render those as emphasis, and drop the `<T>` of `List<T
 """
 
 import re
+from collections.abc import Callable
 
-from twintrack.parsing.words import fold, keys
+import regex
 
 _CODE = re.compile(r"(`{1,3})([^`\n]{1,300})\1")
-_BLOCK_MARK = re.compile(r"\A(?:#{1,6}(?:\s+|(?=[^\x00-\x7f]))|>\s+)+")
-_EMPHASIS = [
-    re.compile(r"(?<![*A-Za-z0-9])\*{2,3}(?![\s*])(.{1,300}?)(?<![\s*])\*{2,3}(?![*A-Za-z0-9])"),
-    re.compile(r"(?<![*A-Za-z0-9])\*(?![\s*./])([^*]{1,300}?)(?<![\s/])\*(?![*A-Za-z0-9])"),
-    re.compile(r"(?<!\w)__(?![a-z_]+__)(.{1,300}?)__(?!\w)"),
-    re.compile(r"(?<!\w)_(?![\s_])([^_]{1,300}?)(?<!\s)_(?!\w)"),
-    re.compile(r"\[([^\[\]]{1,200})\]\((?:https?://|#|/)[^\s()]{0,500}\)"),
-    re.compile(r"\A<(?:b|strong|em|i|h\d|p)>(.*)</\w+>\Z"),
-]
-_PAIRS = [
+_BLOCK_MARK = re.compile(r"\A(?:#{1,6}(?:\s+|(?=[^\x00-\x7f]))|>\s+)+(.*?)(?:\s#{1,6})?\Z")
+_BOLD = r"(?<![*A-Za-z0-9])\*{2,3}(?![\s*])(.{1,300}?)(?<![\s*])\*{2,3}(?![*A-Za-z0-9])"
+_ITALIC = r"(?<![!#-&)-9;-~])\*(?=[\w\"“'`])([^*]{1,300}?)(?<![\s/])\*(?![*A-Za-z0-9])"
+_UNDERSCORED = r"(?<!\w)(?:__(?![a-z_]+__|[A-Z_]+__)(.{1,300}?)__|_(?![\s_])([^_]{1,300}?)(?<!\s)_)(?!\w)"
+_LINK = r"\[([^\[\]]{1,200})\]\((?:https?://|#|/)[^\s()]{0,500}\)"
+_ELEMENT = r"\A<(?:b|strong|em|i|h\d|p)>(.*)</\w+>\Z"
+_INLINE_MARK = re.compile("|".join((_BOLD, _ITALIC, _UNDERSCORED, _LINK, _ELEMENT)))
+_QUOTES = [
     '""',
     "''",
     "“”",
@@ -36,13 +35,16 @@ _PAIRS = [
     '“"',
     "＂＂",
 ]
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff\u200b\u202a-\u202e\ufffd]")
+_INVISIBLE = str.maketrans(dict.fromkeys("\ufeff\u200b\u202a\u202b\u202c\u202d\u202e"))
+_SPACES = re.compile(r"[ \t\n\r\f\v\u2028\u2029]+")
 _FENCE_OR_RULE = re.compile(r"\s*(?:```[\w-]*|~~~\w*|[-=*_]{3,}|</?\w[\w -]{0,30}>)\s*")
 _LABEL = re.compile(r"[【\[]([^】\]]{1,30})[】\]][:：]?\s*|([^:：]{1,30}?)(?:\s?[:：]|\s[-–—|]\s|——|｜)\s*")
+_APOSTROPHE = re.compile(r"(?<=[A-Za-z])['’](?=[A-Za-z])")
+_WORD_BREAK = regex.compile(r"\s|(?<=[，、：；,;])")
 
 
 def one_line(text: str) -> str:
-    return re.sub(r"[^\S\xa0\u202f\u3000]+", " ", _INVISIBLE.sub("", text)).strip()
+    return _SPACES.sub(" ", text.translate(_INVISIBLE)).strip(" \xa0\u3000")
 
 
 def content_lines(text: str) -> list[str]:
@@ -50,44 +52,53 @@ def content_lines(text: str) -> list[str]:
     return ["" if _FENCE_OR_RULE.fullmatch(line) else line.rstrip() for line in text.split("\n")]
 
 
-def without_markdown(line: str) -> str:
-    # Code is set aside first, so that its stars and underscores are never taken for emphasis.
-    code = [found[2] for found in _CODE.finditer(line)]
-    line = _CODE.sub("\0", line.replace("\0", "")).strip()
-    line = _BLOCK_MARK.sub("", re.sub(r"\s#{1,6}\Z", "", line) if line.startswith("#") else line)
+def without_markdown(line: str, is_text: Callable[[str], bool] = lambda _: False) -> str:
+    """What looks like Markdown stays where `is_text` knows better, as it does of words that the user wrote."""
+
+    def unmarked(marked: re.Match[str]) -> str:
+        if is_text(marked[0]) or any(start < marked.start() < end or start < marked.end() < end for start, end in code):
+            return marked[0]
+        inner = marked[marked.lastindex or 0]
+        return inner if "`" in inner else without_markdown(inner, is_text)
+
+    line = line.strip()
+    if (block := _BLOCK_MARK.match(line)) and not is_text(line):
+        line = block[1]
     if any(sign in line for sign in "*_[<"):
-        for pattern in _EMPHASIS:
-            line = pattern.sub(r"\1", line)
-    pieces = iter(code)
-    return re.sub("\0", lambda _: next(pieces, ""), line).strip()
+        code = [found.span() for found in _CODE.finditer(line)]
+        line = _INLINE_MARK.sub(unmarked, line)
+    return (_CODE.sub(r"\2", line) if "`" in line else line).strip()
 
 
 def without_quotes(text: str) -> str:
     """Without one pair of quotes around the whole. In `"A" vs "B"` the outer two are no pair."""
     if text.startswith("<<") and text.endswith(">>"):
         return text[2:-2].strip()
-    for opener, closer in (tuple(pair) for pair in _PAIRS):
-        inner = text[1:-1]
-        if len(text) > 2 and text[0] == opener and text[-1] == closer and not _closes_early(inner, opener, closer):
-            return inner.strip()
-    return text
+    is_wrapped = len(text) > 2 and text[0] + text[-1] in _QUOTES and not _closes_early(text[1:-1], text[0], text[-1])
+    return text[1:-1].strip() if is_wrapped else text
 
 
 def _closes_early(inner: str, opener: str, closer: str) -> bool:
-    inner = re.sub(r"(?<=[A-Za-z])['’](?=[A-Za-z])", "", inner)
+    inner = _APOSTROPHE.sub("", inner)
     first = inner.find(closer)
     if first < 0:
         return False
     return (first > 0 and not inner[first - 1].isspace()) if opener == closer else opener not in inner[:first]
 
 
-def without_label(text: str, *tables: str) -> str:
-    """Without a leading "Title:" or "【今日贴士】": a key from these tables, perhaps with a word or two before it."""
+def labelled(text: str) -> tuple[str, str] | None:
+    """What may be a label, as in "Tip: …" or "【今日贴士】…", and the text after it."""
     label = _LABEL.match(text)
-    if not label or label.end() == len(text):
+    return (label[1] or label[2], text[label.end() :]) if label and label.end() < len(text) else None
+
+
+def shortened(text: str, length: int) -> str:
+    """Cut between words where there is a break in the second half, else between graphemes."""
+    if len(text) <= length:
         return text
-    name = (label[1] or label[2]).rstrip(" #0123456789一二三四五")
-    named = fold(name).endswith(tuple(key for key in keys(*tables) if len(key) > 1 or not key.isascii())) or fold(
-        name
-    ) in keys(*tables)
-    return text[label.end() :] if named and len(name.split()) <= 4 else text
+    ends = [grapheme.end() for grapheme in regex.finditer(r"\X", text[: length * 8])]
+    if len(ends) <= length and len(text) <= length * 8:
+        return text
+    limit = ends[:length][-1]
+    breaks = [found.start() for found in _WORD_BREAK.finditer(text, limit // 2, limit + 1) if found.start() <= limit]
+    return text[: breaks[-1] if breaks else limit].rstrip(" ,;:，、：；-–—(（")

@@ -1,18 +1,27 @@
-"""A model's talk around a plain answer: greetings, announcements, sign-offs, remarks and thinking aloud."""
+"""Sentences, and a model's talk around a plain answer: greetings, announcements, sign-offs and remarks."""
 
 import re
+import unicodedata
 
-from twintrack.parsing.words import fold, key_word, keys, phrase
+from twintrack.parsing.words import fold
 from twintrack.tasks.text.emojis import without_edge_emojis
 from twintrack.tasks.text.markup import content_lines, without_markdown
+from twintrack.tasks.words import key_word, keys, phrase
 
-_SENTENCE_BREAK = re.compile(
-    r"(?<=[.!?।؟])(?<!\b[A-Z][a-z]\.)(?<!\b[A-Za-z]\.)(?<!\bvs\.)\s+(?![a-z])|(?<=[。！？～])(?![”」』）。！？])"
-)
-_GREETING_END = re.compile(r"(?:[,，] ?| )\w{1,12}(?: \w{1,12})?\s?[!！]+\s*|\s?[!！,，、.。~～،—–:：]+\s*|\s*\Z")
+QUESTION_MARKS = ("?", "？", "؟")
+COLONS = (":", "：")
+STOPS = (".", "。", "!", "！")
+
+_NOT_ABBREVIATED = r"(?<!\b[A-Z][a-z]\.)(?<!\b\w\.)(?<!\b\d\d\.)(?<!\bvs\.)(?<!\.\.)"
+_SENTENCE_BREAK = re.compile(rf"(?<=[.!?।؟]){_NOT_ABBREVIATED}\s+(?![a-z])|(?<=[。！？～])(?![”」』）。！？])")
+_ABBREVIATION = re.compile(r"(?:\b[A-Za-z]\.[A-Za-z]|\b(?:etc|Inc|Ltd|Corp|Co|Jr|Sr|vs))\.\Z")
+_ADDRESSED = r"(?:[,，] ?| )\w{1,12}(?: \w{1,12})?\s?[!！]+"  # "Good morning, dear friend!"
+_GREETING_END = re.compile(rf"[呀啊啦了]?(?:{_ADDRESSED}|\s?[!！,，、.。~～،—–:：]+|(?<=[\u0e00-\u0e7f]) |\s*\Z)\s*")
 _MARKUP = re.compile(r'^\s*+(?:<\w[^<>]{0,80}+>[^<>\n]*+</|"\w{1,40}+"\s*+:|\w{1,40}+\(\s*+(?:\w+=|$))', re.MULTILINE)
 _PROGRAM = re.compile(r"^```(?!(?:text|txt|plain\w*|markdown|md|json|title|tip)?\s*$)\w{1,20}\s*$", re.MULTILINE)
-_COLON = re.compile(r":(?=\s|\Z)|：")
+_COLON = re.compile(r":(?=[\s*]|\Z)|：")
+_LONGEST_LEAD_IN = 200
+_LONGEST_LABEL = 30
 
 
 def sentences(text: str) -> list[str]:
@@ -21,16 +30,33 @@ def sentences(text: str) -> list[str]:
     return [part for start, end in zip(starts, [*starts[1:], None], strict=True) if (part := text[start:end])]
 
 
+def word_count(text: str) -> int:
+    """Two Chinese, Japanese or Korean characters say about as much as a word."""
+    wide = 0 if text.isascii() else sum(unicodedata.east_asian_width(sign) == "W" for sign in text if sign.isalpha())
+    return max(len(text.split()), wide // 2)
+
+
+def ends_in_abbreviation(text: str) -> bool:
+    return bool(_ABBREVIATION.search(text[-10:]))
+
+
 def bare(line: str) -> str:
     return without_edge_emojis(without_markdown(line))[0]
 
 
-def without_greeting(text: str) -> str:
+def at_colon(line: str, within: int = _LONGEST_LEAD_IN) -> tuple[str, str] | None:
+    """The words before a line's first colon, and those after it. The colon of "10:30" is none."""
+    colon = _COLON.search(line)
+    return (line[: colon.start()], line[colon.end() :].strip()) if colon and colon.start() < within else None
+
+
+def without_greeting(text: str, *, only_sentences: bool = False) -> str:
+    """With `only_sentences`, the "Sure," of "Sure, sport matters, but rest too" stays."""
     for _ in range(4):
         opening = without_edge_emojis(text[:100] + ".")[0].lstrip("¡")
-        greeting = phrase("greeting").match(opening)
+        greeting = phrase("greeting", "assent").match(opening)
         end = greeting and _GREETING_END.match(opening[:-1], greeting.end())
-        if not end:
+        if not end or (only_sentences and end[0].strip().endswith((",", "，", "、", "،"))):
             break
         text = text[text.index(opening[: end.end()]) + end.end() :]
     return text
@@ -42,16 +68,16 @@ def announces(text: str, *subjects: str) -> bool:
 
 
 def without_lead_in(line: str, *subjects: str) -> str:
-    """A line without its greeting and its announcement. Nothing is left of a line that holds no more."""
+    """A line of prose without its greeting and its announcement. Nothing is left of a line that holds no more."""
     line = without_greeting(line)
-    colon = _COLON.search(line, 0, 200)
-    if colon:
-        lead, rest_of_line = line[: colon.start()], line[colon.end() :].strip()
-        if not rest_of_line or announces(lead, *subjects) or (len(lead) < 50 and phrase("announcement").match(lead)):
-            return rest_of_line
-    first, *rest = sentences(line) or [""]
-    if announces(first, *subjects) and len(first) < 100 and not re.search(r"[\"“「《«]", first):
-        return "".join(rest)
+    if parts := at_colon(line):
+        lead, rest = parts
+        if not rest or announces(lead, *subjects) or (len(lead) < 50 and phrase("announcement").match(lead)):
+            return rest
+    first, *later = sentences(line) or [""]
+    is_sentence = later or first.endswith(STOPS + QUESTION_MARKS)
+    if is_sentence and announces(first, *subjects) and len(first) < 100 and set(first).isdisjoint('"“「《«'):
+        return "".join(later)
     return "" if fold(bare(line).strip("【】[]!！")) in keys(*subjects) else line
 
 
@@ -62,29 +88,21 @@ def is_sign_off(sentence: str) -> bool:
 def is_remark(line: str) -> bool:
     """Whether a line comments on the answer: it is in parentheses, labelled as a note, or a sign-off."""
     line = bare(line)
-    label = _COLON.search(line, 0, 30)
-    labelled = label and (fold(line[: label.start()]) in keys("remark") or _names_remark(line[: label.start()]))
-    return bool(labelled or (line[:1] in ("(", "（") and line[-1:] in (")", "）")) or is_sign_off(line))
+    parts = at_colon(line, _LONGEST_LABEL)
+    in_parentheses = line[:1] in ("(", "（") and line[-1:] in (")", "）")
+    return bool(parts and _names_remark(parts[0])) or in_parentheses or is_sign_off(line)
 
 
 def _names_remark(label: str) -> bool:
-    """As in "Why this works", "命名理由"."""
-    return any(
-        found.start() == 0 or found.end() == len(label)
-        for found in key_word("remark").finditer(label)
-        if len(found[0]) > 1
-    )
+    """As in "Note", "Why this works" and "命名理由"."""
+    words = (found for found in key_word("remark").finditer(label) if len(found[0]) > 1)
+    return fold(label) in keys("remark") or any(found.start() == 0 or found.end() == len(label) for found in words)
 
 
 def is_musing(text: str) -> bool:
-    return bool(phrase("musing").match(text.lstrip("*_# ")))
+    return bool(phrase("musing").search(without_greeting(text.lstrip("*_# "))[:40]))
 
 
 def is_markup(text: str) -> bool:
     """Whether a text is code, or the remains of a notation that could not be read."""
     return bool(_PROGRAM.search(text) or _MARKUP.search("\n".join(content_lines(text))))
-
-
-def is_looping(text: str) -> bool:
-    """Whether a short text repeats one word or phrase over and over."""
-    return bool(re.search(r"([^\W\d].{0,30}?)\1{5,}", text[:400]))

@@ -25,6 +25,9 @@ export const REPAIRS = {
   inner_quote: "Kept an unescaped quote as text",
   raw_newline: "Kept a line break in a string",
   bad_escape: "Kept a backslash as written",
+  missing_colon: "Added a missing colon",
+  joined_strings: "Joined strings written as a sum",
+  false_start: "Dropped a false start",
   constructor: "Read a constructor call",
   assignment: "Read assignments",
   yaml: "Read YAML",
@@ -43,6 +46,12 @@ export const REPAIRS = {
   dropped_key: "Dropped an unknown or empty key",
   dropped_cut: "Dropped an optional value that was cut off",
   normalized: "Tidied the text, or matched a label",
+  dropped_preamble: "Dropped a greeting or an introduction",
+  dropped_remark: "Dropped a sign-off or a remark",
+  dropped_item: "Dropped an unusable or extra item",
+  dropped_emoji: "Dropped an extra emoji, or a word given for one",
+  unknown_label: "Dropped a label that was not offered",
+  shortened: "Cut it to the length allowed",
 };
 
 // Why a task fell back, or is being asked again.
@@ -61,6 +70,9 @@ const REASONS = {
   error_text: "The model’s reply was an error message.",
   echo: "The model repeated the format instead of answering.",
   repetition: "The model kept repeating itself.",
+  talk: "The model talked to the user instead of doing the task.",
+  wrong_language: "The model wrote in the wrong language.",
+  corrupt_text: "The model’s reply held corrupt characters.",
   ambiguous: "The model gave several different answers.",
   invalid_value: "The model’s answer did not fit the schema.",
 };

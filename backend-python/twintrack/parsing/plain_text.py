@@ -1,0 +1,49 @@
+"""A reply in no notation at all: read by the task, or as the one short value that the schema asks for."""
+
+from typing import Any
+
+from twintrack.errors import ParseError
+from twintrack.parsing.fitting.shapes import Shape
+from twintrack.parsing.syntax.lines import after_marker
+from twintrack.parsing.syntax.strict import read_strict
+from twintrack.parsing.target import Target
+from twintrack.parsing.values import Bare, Cut
+from twintrack.parsing.words import fold, keys
+
+_LONGEST = 20_000
+
+
+def data_in_prose(text: str, target: Target) -> Any:
+    """Data for the schema, or `ParseError`."""
+    text, data = text.strip(), None
+    if 0 < len(text) < _LONGEST:
+        data = target.from_text(text) if target.from_text else _sole_scalar(text, target.schema.shape)
+    if data is None:
+        raise ParseError("The reply holds no value in the format that was asked for.")
+    return data
+
+
+def _sole_scalar(text: str, shape: Shape) -> Any:
+    """A bare "positive" or "42" for a schema with one such field. Any text at all would pass for a string."""
+    name = shape.sole_field()
+    wanted = shape.fields[name].shape if name else shape
+    if wanted.kind == "string" and wanted is shape and isinstance(quoted := read_strict(text), str):
+        return quoted
+    if wanted.kind not in ("enum", "integer", "number", "boolean"):
+        return None
+    lead, _, last = text.rpartition("\n")
+    value = Bare(after_marker(last) or last if lead.rstrip(" \r\n*").endswith((":", "：")) else text)
+    return {name: value} if name else value
+
+
+def sole_text(value: Any, target: Target) -> str | None:
+    """The text, or the lines, under an object's only key, unless that key is a field's, an error's or a remark's."""
+    if isinstance(value, dict) and len(value) == 1 and not isinstance(value, Cut):
+        ((key, held),) = value.items()
+        lines = held if isinstance(held, list) else [held]
+        is_answer = fold(key) not in keys("error", "notice", "remark") and not target.is_label(key)
+        if is_answer and all(isinstance(line, str) for line in lines):
+            return "\n".join(lines)
+    elif type(value) is list and all(isinstance(line, str) for line in value):
+        return "\n".join(value)
+    return None

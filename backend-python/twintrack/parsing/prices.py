@@ -1,0 +1,50 @@
+"""The price list. Of several readings of a reply the cheapest is the answer, and `choice` does the sums."""
+
+from collections.abc import Iterable
+
+# Readings whose prices differ by less than this are equally likely.
+TIE = 20
+# An attempt at the answer that fails rules out every reading that is dearer than it by more than this.
+REACH = 60
+# A reading at this price is not taken, even where there is no other.
+NEVER = 1000
+
+PRICES = {
+    # How a value was fitted. Together these stay below a tie: they choose a union's branch, or one of two titles.
+    "key_spelling": 1,
+    "key_synonym": 1,
+    "converted": 1,
+    "enum_spelling": 1,
+    "double_encoded": 1,
+    "unwrapped": 1,
+    "wrapped": 2,
+    "dropped_key": 2,
+    "dropped_cut": 3,
+    # Where it stands, and what the words before it say.
+    "items_in_a_row": -40,
+    "in_sentence": 20,
+    "unannounced": 40,
+    "aside": 140,
+    "cut": 140,
+    "example": 220,
+    "placeholders": 240,
+    # Its notation. The looser one is, the more text there is that only looks like it.
+    "yaml": 300,
+    "tags": 320,
+    "table": 340,
+    "labelled_lines": 380,
+    "list": 400,
+    "list_in_sentence": 420,
+    "plain_text": 500,
+    # After a refusal or an error text, an object may still be an answer, but an example or loose lines are not.
+    "declined": 780,
+    "template": NEVER,
+    "variables": NEVER,
+    "withdrawn": NEVER,
+    "made_up_turn": NEVER,
+}
+
+
+def price_of(names: Iterable[str]) -> int:
+    """Each name counts once. Mending JSON's syntax has no price: a broken answer is as much the answer."""
+    return sum(PRICES.get(name, 0) for name in set(names))
