@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from twintrack.errors import ParseError
@@ -12,6 +13,7 @@ from twintrack.parsing.repairs import Repair
 from twintrack.parsing.syntax.candidates import Candidate
 from twintrack.parsing.values import Cut
 
+_PRICE = itemgetter(0)
 # Of a stray bracket in the prose, these say nothing about the reply as a whole.
 _MERE_MISFITS = ("no_answer", "missing_field", "invalid_value", "cut_off", "ambiguous")
 
@@ -43,7 +45,7 @@ class Choice:
 
     def consider(self, candidates: Iterable[Candidate]) -> None:
         priced = [(price_of([each.notation, *each.doubts]), each) for each in candidates]
-        for price, candidate in sorted(priced, key=lambda pair: pair[0]):
+        for price, candidate in sorted(priced, key=_PRICE):
             if self.is_open(price) and len(self._readings) < MAX_CANDIDATES:
                 self._try(candidate, price)
             elif not self.objection and {"template", "example"}.intersection(candidate.doubts):
@@ -63,14 +65,14 @@ class Choice:
             return
         # A cut makes a reading less sure, but not less of an attempt, so it counts only here.
         price += PRICES["cut"] * isinstance(candidate.value, Cut)
-        price += price_of(repair.kind for repair in reading.repairs if repair.kind != candidate.notation)
+        price += price_of({repair.kind for repair in reading.repairs if repair.kind != candidate.notation})
         self._readings.append((price, reading))
         self._ceiling = min(self._ceiling, price + TIE)
 
     def winner(self) -> Reading | None:
         if len(self._readings) < 2:
             return self._readings[0][1] if self._readings else None
-        lowest, best = min(self._readings, key=lambda pair: pair[0])
+        lowest, best = min(self._readings, key=_PRICE)
         rivals = (reading for price, reading in self._readings if price < lowest + TIE)
         if not self._first_will_do and any(rival.value != best.value for rival in rivals):
             raise ParseError("The reply gives several different answers; give exactly one.", code="ambiguous")

@@ -14,6 +14,10 @@ _ADDRESS = re.compile(r"https?://\S+|\w+@\S+|\w+\.(?:com|org|net)\b")
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?](?=\s)|[。！？]|\n(?=\s*\w)")
 _LINE_LABEL = re.compile(r"^(?:#++ ?(\w{1,20}+)[ :：]*+$|[#* ]*+(\w{1,20}+)(?: \d++)?\**+[:：])", re.MULTILINE)
 _STATEMENT = re.compile(r"^[ \t]*+(?:(?:def|import|function|const|let|for|return) |[a-z_]\w*+ = )", re.MULTILINE)
+# Most objects hold none of these, and then their strings need no closer look.
+_SIGN_OF_SLOT = re.compile(
+    r"""[<…]|\.\.|["'“ ][_{\[](?!["{\n\d])|str|number|integer|boolean|字符串|[Hh]ere|HERE|\{\{"""
+)
 _DEFINITION = re.compile(r"(?:def|function|class) \w++\(")
 
 _LONGEST_CORRECTION = 400  # How far before an object the words may stand that make it a correction.
@@ -35,7 +39,8 @@ def _own_doubts(candidate: Candidate, text: str) -> Iterator[str]:
     yield stated
     if not candidate.alone:
         yield "list_in_sentence" if isinstance(candidate.value, list) else "in_sentence"
-    if share := placeholder_share(candidate.value):
+    may_hold_slot = not candidate.end or _SIGN_OF_SLOT.search(text, candidate.start, candidate.end)
+    if may_hold_slot and (share := placeholder_share(candidate.value)):
         yield "template" if share == 1 and not _is_offered_as_it_stands(candidate, text) else "placeholders"
     if (stated == "example" or candidate.notation != "brackets") and _follows_refusal(candidate):
         yield "declined"
@@ -51,10 +56,10 @@ def role(lead: str) -> str:
     if words.endswith("//") and not words.endswith("://"):
         return "example"
     sentence = _SENTENCE_END.split(_ADDRESS.sub("", words) if "." in words else words)[-1].strip(" *#(")
+    if not phrase("example", "aside", "other_case").search(sentence):
+        return "answer" if phrase("final", "answer").search(sentence) else "unannounced"
     if phrase("other_case").search(sentence):
         return "aside"
-    if not phrase("example", "aside").search(sentence):
-        return "answer" if phrase("final", "answer").search(sentence) else "unannounced"
     clause = _last_clause(sentence)
     if phrase("example").match(sentence):
         return "example"

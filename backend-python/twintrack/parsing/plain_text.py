@@ -13,6 +13,11 @@ from twintrack.parsing.words import fold, keys
 _LONGEST = 20_000
 
 
+def may_be_prose(target: Target) -> bool:
+    shape = target.schema.shape
+    return bool(target.from_text or shape.kind != "object" or shape.sole_field())
+
+
 def data_in_prose(text: str, target: Target) -> Any:
     """Data for the schema, or `ParseError`."""
     text, data = text.strip(), None

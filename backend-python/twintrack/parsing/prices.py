@@ -47,4 +47,4 @@ PRICES = {
 
 def price_of(names: Iterable[str]) -> int:
     """Each name counts once. Mending JSON's syntax has no price: a broken answer is as much the answer."""
-    return sum(PRICES.get(name, 0) for name in set(names))
+    return sum(map(PRICES.__getitem__, PRICES.keys() & names))

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.repairs import Repair
@@ -35,6 +35,7 @@ def control_pattern() -> str:
     return f"{any_of(markers('control_tokens'))}|{_SPECIAL_TOKEN}"
 
 
+@lru_cache(maxsize=64)
 def closer_pattern(opener: str) -> str:
     for block_opener, *closers in markers("reasoning_blocks"):
         if opener == block_opener:

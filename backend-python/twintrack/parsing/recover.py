@@ -15,7 +15,7 @@ from twintrack.parsing.doubts import add_doubts
 from twintrack.parsing.fitting.fitter import Fitter
 from twintrack.parsing.fitting.schemas import Schema, compiled
 from twintrack.parsing.limits import Budget, check_size
-from twintrack.parsing.plain_text import data_in_prose, sole_text
+from twintrack.parsing.plain_text import data_in_prose, may_be_prose, sole_text
 from twintrack.parsing.prices import PRICES
 from twintrack.parsing.reasoning import separate
 from twintrack.parsing.repairs import Losses, Repair, reported
@@ -95,28 +95,28 @@ def as_written(text: str, schema: Schema) -> Any:
 class _Recovery:
     def __init__(self, target: Target, budget: Budget) -> None:
         self._target, self._budget = target, budget
-        self._fitter = Fitter(self._reread, budget, target.hints, target.schema.is_model)
-        self._choice = Choice(self._read, self._is_attempt, first_will_do=target.from_text is not None)
-
-    def _reread(self, text: str) -> Iterator[Any]:
-        return inside(text, self._target.is_label, self._budget)
+        self._fitter = Fitter(
+            lambda text: inside(text, target.is_label, budget), budget, target.hints, target.schema.is_model
+        )
 
     def run(self, text: str, reasoning: str, cut_off: bool) -> Parsed[Any]:
+        choice = Choice(self._read, self._is_attempt, first_will_do=self._target.from_text is not None)
         document = read_strict(text) if text.rstrip().endswith(("}", "]")) else None
         set_aside = []
         if isinstance(document, dict | list):
-            self._choice.consider([Candidate(document, [], alone=True)])
+            choice.consider([Candidate(document, [], alone=True)])
         else:
             parts = separate(text, self._budget, self._target.is_field, self._target.is_label)
             text, set_aside, cut_off = parts.answer, parts.repairs, (cut_off or parts.unfinished) and not parts.ended
-            for candidates in self._candidates(text, reasoning, cut_off):
-                add_doubts(candidates, text)
-                self._choice.consider(candidates)
-        if (reading := self._choice.winner()) is None:
-            raise self._failure(text, cut_off)
+            for candidates in self._candidates(text, reasoning, cut_off, choice):
+                if candidates:
+                    add_doubts(candidates, text)
+                    choice.consider(candidates)
+        if (reading := choice.winner()) is None:
+            raise choice.objection or _failure(text, cut_off)
         return Parsed(reading.value, reported([*set_aside, *reading.repairs]))
 
-    def _candidates(self, text: str, reasoning: str, cut_off: bool) -> Iterator[list[Candidate]]:
+    def _candidates(self, text: str, reasoning: str, cut_off: bool, choice: Choice) -> Iterator[list[Candidate]]:
         """Those of each notation in turn, for as long as one of that notation could still be chosen."""
         if not text.strip():
             yield last_object(checked(reasoning), self._budget)
@@ -127,9 +127,11 @@ class _Recovery:
         # In a reply that was cut off, "[0, 5]" within a sentence is likely prose before an answer that never came.
         yield [each for each in found if each.alone or type(each.value) is not list] if cut_off else found
         for notation in LOOSE_NOTATIONS:
-            if self._choice.is_open(PRICES[notation]) and self._suits(notation, text):
+            if not choice.is_open(PRICES[notation]):
+                return
+            if self._suits(notation, text):
                 yield unbracketed(notation, text, self._target.is_label, cut_off, self._budget)
-        if self._choice.is_open(PRICES["plain_text"]):
+        if choice.is_open(PRICES["plain_text"]) and may_be_prose(self._target):
             yield [Candidate(_finished_lines(text) if cut_off else text, [Repair("plain_text")], "plain_text")]
 
     def _suits(self, notation: str, text: str) -> bool:
@@ -195,16 +197,16 @@ class _Recovery:
             return self._target.schema.exact(to_json(_finished(found)).decode())
         return None
 
-    def _failure(self, text: str, cut_off: bool) -> ParseError:
-        if self._choice.objection:
-            return self._choice.objection
-        if objection := non_answers.objection_to(text):
-            return objection
-        if cut_off:
-            return non_answers.cut_off()
-        if not text.strip():
-            return ParseError("The reply is empty, apart from any reasoning.", code="empty")
-        return ParseError("The reply holds no value in the format that was asked for.")
+
+def _failure(text: str, cut_off: bool) -> ParseError:
+    """Why a reply without any candidate is no answer."""
+    if objection := non_answers.objection_to(text):
+        return objection
+    if cut_off:
+        return non_answers.cut_off()
+    if not text.strip():
+        return ParseError("The reply is empty, apart from any reasoning.", code="empty")
+    return ParseError("The reply holds no value in the format that was asked for.")
 
 
 def _finished(value: Any) -> Any:

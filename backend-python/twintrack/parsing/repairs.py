@@ -94,7 +94,7 @@ def note_loss(kind: str, path: str) -> None:
 
 def reported(repairs: Iterable[Repair]) -> tuple[Repair, ...]:
     """Each repair once, and no more than a person would read."""
-    return tuple(dict.fromkeys(repairs))[:_MOST_REPORTED]
+    return tuple({(repair.kind, repair.path): repair for repair in repairs}.values())[:_MOST_REPORTED]
 
 
 def path_to(parent: str, step: str | int) -> str:

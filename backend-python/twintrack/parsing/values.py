@@ -24,7 +24,7 @@ class Call(dict[str, Any]):
 
     name: str
     positional: list[Any]
-    pairs: list[tuple[str, Any]]
+    pairs: list[tuple[str, Any]]  # Every keyword argument, if one came twice.
 
 
 class Repeated(list[Any]):

@@ -92,7 +92,8 @@ def _in_context(span: Span, text: str, previous_end: int) -> Candidate:
         repairs = [Repair("code_fence"), *repairs]
     elif span.start or text[span.end : span.end + _CONTEXT].strip():
         repairs = [Repair("surrounding_text"), *repairs]
-    alone = _STARTS_LINE.search(before[-40:]) and (isinstance(span.value, Broken) or _ENDS_LINE.match(text, span.end))
+    starts_line = not before or before[-1] == "\n" or _STARTS_LINE.search(before[-40:])
+    alone = starts_line and (isinstance(span.value, Broken) or _ENDS_LINE.match(text, span.end))
     lead = text[max(previous_end, span.start - _CONTEXT) : span.start]
     return Candidate(span.value, repairs, lead=lead, alone=bool(alone), start=span.start, end=span.end)
 

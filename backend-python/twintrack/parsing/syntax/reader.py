@@ -41,7 +41,7 @@ class _Container:
     name: str = ""
     members: dict[str, Any] = field(default_factory=dict)
     items: list[Any] = field(default_factory=list)
-    pairs: list[tuple[str, Any]] = field(default_factory=list)  # The members, with those whose key came again.
+    pairs: list[tuple[str, Any]] | None = None  # All the members, once a key has come again.
     key: str | None = None  # The member that waits for its value.
     elided: bool = False  # "..." stood for some of its entries.
 
@@ -49,21 +49,23 @@ class _Container:
         if self.key is None:
             self.items.append(value)
         else:
+            if self.pairs or self.key in self.members:
+                self.pairs = self.pairs or list(self.members.items())
+                self.pairs.append((self.key, value))
             self.members[self.key] = value
-            self.pairs.append((self.key, value))
             self.key = None
 
 
 def read(text: str, start: int, *, cut_off: bool, budget: Budget, assignments: bool = False) -> Span:
     """Read the bracketed value or call at `start`, or with `assignments` a run of members without brackets."""
+    reader = _Reader(text, start, cut_off, budget)
     try:
-        span = _Reader(text, start, cut_off, budget).read(assignments)
+        span = reader.read(assignments)
     except Unreadable:
         if restarted := _after_false_start(text, start, cut_off, budget):
             return restarted
         raise
-    is_suspect = any(repair.kind in ("missing_bracket", "inner_quote") for repair in span.repairs)
-    return (is_suspect and _after_false_start(text, start, cut_off, budget)) or span
+    return (reader.is_suspect and _after_false_start(text, start, cut_off, budget)) or span
 
 
 def _after_false_start(text: str, start: int, cut_off: bool, budget: Budget) -> Span | None:
@@ -87,6 +89,11 @@ class _Reader:
         self._repairs: list[Repair] = []
         self._misses = 0
         self._reports: dict[str, int] = {}
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether what was mended could be the trace of a false start."""
+        return "missing_bracket" in self._reports or "inner_quote" in self._reports
 
     def read(self, assignments: bool) -> Span:
         if assignments:
@@ -424,13 +431,7 @@ class _Reader:
         if members and items:
             raise Unreadable(self._position)
         if members or (container.place != "list" and container.place != "call" and not items):
-            return (
-                CutObject(members)
-                if cut
-                else members
-                if len(members) == len(container.pairs)
-                else Merged(container.pairs)
-            )
+            return CutObject(members) if cut else Merged(container.pairs) if container.pairs else members
         if container.place == "object":
             return self._keyless(items, cut)
         if container.place == "call" and len(items) == 1 and not cut:
@@ -462,5 +463,5 @@ class _Reader:
 
 def _call(container: _Container) -> Call:
     call = Call(container.members)
-    call.name, call.positional, call.pairs = container.name, container.items, container.pairs
+    call.name, call.positional, call.pairs = container.name, container.items, container.pairs or []
     return call

@@ -44,7 +44,7 @@ def find_spans(text: str, *, cut_off: bool, budget: Budget) -> Iterator[Span]:
     # Searching is work too, and most of it is done at brackets.
     budget.spend(sum(map(text.count, "{[(=")) // 3 if len(text) > _SHORT else 0)
     position = 0
-    while start := _START.search(text, position):
+    while position < len(text) and (start := _START.search(text, position)):
         budget.spend(_SPAN_COST)
         try:
             span = _read_at(start, cut_off, budget)

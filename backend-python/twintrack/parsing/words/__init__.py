@@ -35,6 +35,7 @@ def _tables(path: Path) -> dict[str, Any]:
     return tomllib.loads(path.read_text("utf-8"))
 
 
+@cache
 def markers(name: str) -> Any:
     return _tables(Path(__file__).with_name("markers.toml"))[name]
 
