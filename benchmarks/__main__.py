@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from benchmarks.harness import page
 from benchmarks.harness.report import Report, run_part
 
-PARTS = ("accuracy", "parse_cpu", "call_cpu", "model_calls", "service", "startup", "limits", "load")
+PARTS = ("accuracy", "parse_cpu", "call_cpu", "crowds", "model_calls", "service", "startup", "limits", "load")
 
 
 def main() -> None:

@@ -48,7 +48,7 @@ def client(provider):
 
 @pytest.fixture
 def no_backoff(monkeypatch):
-    monkeypatch.setattr("twintrack.generation.call._BACKOFF", lambda state: 0)
+    monkeypatch.setattr("twintrack.generation.retries.backoff", lambda tries: 0)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from twintrack.cli import app
-from twintrack.providers import PRESETS
+from twintrack.presets import PRESETS
 from twintrack.settings import Settings
 from twintrack.testing import fake_model
 

@@ -7,11 +7,12 @@ import twintrack
 
 PACKAGE = Path(twintrack.__file__).parent
 # Each may import only those before it.
-LAYERS = """errors printable providers settings parsing result messages task events tasks chat local generation agent
-wiring client module_calls chat_service sync testing store web cli __main__ __init__""".split()  # noqa: SIM905
+LAYERS = """errors printable forking presets providers settings parsing result messages task events tasks chat
+local generation agent client sync testing store web cli __main__ __init__""".split()  # noqa: SIM905
 HOMES = {
     "agno": "chat",
     "openai": "chat",
+    "anthropic": "chat",
     "sqlalchemy": "store",
     "alembic": "store",
     "fastapi": "web",

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 _HOMES = {
     "agent.steps": ["AgentRun", "Step", "StepLimitError"],
     "agent.tool": ["Tool"],
-    "module_calls": [
+    "client": [
+        "Client",
         "choose_agent",
         "generate",
         "generate_daily_tip",
@@ -16,10 +17,10 @@ _HOMES = {
         "generate_title_space_and_agent",
         "related_questions",
         "run_agent",
+        "run_agent_completion",
         "run_tool",
     ],
-    "chat_service": ["StreamChatService", "run_agent_completion"],
-    "client": ["Client"],
+    "generation.loop": ["StreamChatService"],
     "errors": ["ConfigError", "DeadlineError", "InputError", "ParseError", "ProviderError", "TwintrackError"],
     "events": ["DoneEvent", "Event", "PartialEvent", "RetryEvent", "TextEvent", "ThoughtEvent"],
     "parsing.actions.read": ["Action", "FinalAnswer", "parse_action"],
@@ -48,9 +49,17 @@ if TYPE_CHECKING:
     from twintrack.agent.steps import Step as Step
     from twintrack.agent.steps import StepLimitError as StepLimitError
     from twintrack.agent.tool import Tool as Tool
-    from twintrack.chat_service import StreamChatService as StreamChatService
-    from twintrack.chat_service import run_agent_completion as run_agent_completion
     from twintrack.client import Client as Client
+    from twintrack.client import choose_agent as choose_agent
+    from twintrack.client import generate as generate
+    from twintrack.client import generate_daily_tip as generate_daily_tip
+    from twintrack.client import generate_title as generate_title
+    from twintrack.client import generate_title_and_space as generate_title_and_space
+    from twintrack.client import generate_title_space_and_agent as generate_title_space_and_agent
+    from twintrack.client import related_questions as related_questions
+    from twintrack.client import run_agent as run_agent
+    from twintrack.client import run_agent_completion as run_agent_completion
+    from twintrack.client import run_tool as run_tool
     from twintrack.errors import ConfigError as ConfigError
     from twintrack.errors import DeadlineError as DeadlineError
     from twintrack.errors import InputError as InputError
@@ -63,15 +72,7 @@ if TYPE_CHECKING:
     from twintrack.events import RetryEvent as RetryEvent
     from twintrack.events import TextEvent as TextEvent
     from twintrack.events import ThoughtEvent as ThoughtEvent
-    from twintrack.module_calls import choose_agent as choose_agent
-    from twintrack.module_calls import generate as generate
-    from twintrack.module_calls import generate_daily_tip as generate_daily_tip
-    from twintrack.module_calls import generate_title as generate_title
-    from twintrack.module_calls import generate_title_and_space as generate_title_and_space
-    from twintrack.module_calls import generate_title_space_and_agent as generate_title_space_and_agent
-    from twintrack.module_calls import related_questions as related_questions
-    from twintrack.module_calls import run_agent as run_agent
-    from twintrack.module_calls import run_tool as run_tool
+    from twintrack.generation.loop import StreamChatService as StreamChatService
     from twintrack.parsing.actions.read import Action as Action
     from twintrack.parsing.actions.read import FinalAnswer as FinalAnswer
     from twintrack.parsing.actions.read import parse_action as parse_action

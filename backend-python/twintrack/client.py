@@ -1,22 +1,24 @@
-"""The library's calls. Each is defined here once; `module_calls` and `sync` derive the module-level ones."""
+"""The library's calls. Each is defined once, on `Client`; the module-level and the blocking ones are derived."""
 
+import functools
 import inspect
-import logging
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from twintrack import tasks
+from twintrack import settings, tasks
 from twintrack.agent.loop import run_loop, run_single_tool
 from twintrack.agent.prompts import Protocol
 from twintrack.agent.steps import AgentRun, Step
 from twintrack.agent.tool import Tool
 from twintrack.chat.agno_chat import AgnoModel
 from twintrack.events import DoneEvent, Event
-from twintrack.generation.reply import Emit
+from twintrack.generation.jobs import task_job
+from twintrack.generation.loop import Call, StreamChatService
 from twintrack.generation.streams import events_of
 from twintrack.messages import Chat
+from twintrack.parsing.fitting.schemas import SchemaSource
 from twintrack.result import Result
 from twintrack.task import T, Task
 from twintrack.tasks.agent_choice import AgentResponse
@@ -25,10 +27,10 @@ from twintrack.tasks.spaces import TitleSpaceResponse
 from twintrack.tasks.spaces_and_agents import TitleSpaceAgentResponse
 from twintrack.tasks.tips import DailyTipResponse
 from twintrack.tasks.titles import TitleResponse
-from twintrack.wiring import configure
 
-logger = logging.getLogger("twintrack")
-
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
 Pending = Coroutine[Any, Any, Result[T]]
 
 
@@ -50,26 +52,31 @@ class Client:
         gguf: str | Path | None = None,
         cache_dir: str | Path | None = None,
         on_result: Callable[[Result[Any]], object] | None = None,
+        max_concurrency: int | None = None,
+        per_minute: float | None = None,
     ) -> None:
         """Each keyword overrides the `TWINTRACK_` setting of its name. `on_result` may be a coroutine function."""
-        _, self._runner = configure(
+        self._chat = StreamChatService(
             provider=provider,
             base_url=base_url,
             model=model,
             api_key=api_key,
             backup_models=backup_models,
             deadline=deadline,
+            max_concurrency=max_concurrency,
+            per_minute=per_minute,
             gguf=gguf,
             cache_dir=cache_dir,
         )
-        self._on_result = on_result
+        if on_result:
+            self._chat.observers = [lambda report: report.result and on_result(report.result)]
 
     def __repr__(self) -> str:
-        return f"Client(models={[model.name for model in self._runner.models]})"
+        return f"Client(models={[model.name for model in self._chat.models]})"
 
     async def run(self, task: Task[T], *, deadline: float | None = None, fallback: bool = True) -> Result[T]:
         """Any task, built in or your own."""
-        result = (await self._finish(task, None, deadline, fallback)).result
+        result = (await Call(self._chat, task_job(task), deadline=deadline, fallback=fallback).run()).result
         assert result
         return result
 
@@ -77,18 +84,7 @@ class Client:
         self, task: Task[Any], *, deadline: float | None = None, fallback: bool = True
     ) -> AbstractAsyncContextManager[AsyncIterator[Event]]:
         """A task's events, ending in a `DoneEvent`. Leaving the block closes the provider's connection."""
-        return events_of(lambda emit: self._finish(task, emit, deadline, fallback))
-
-    async def _finish(self, task: Task[Any], emit: Emit | None, deadline: float | None, fallback: bool) -> DoneEvent:
-        done = await self._runner.run(task, self._runner.call(emit, deadline), fallback=fallback)
-        if self._on_result and done.result:
-            try:
-                if inspect.isawaitable(pending := self._on_result(done.result)):
-                    await pending
-            except Exception:
-                # An observer's fault must not cost the caller a result that was paid for.
-                logger.exception("on_result failed.")
-        return done
+        return events_of(Call(self._chat, task_job(task), deadline=deadline, fallback=fallback).run)
 
     def generate_title(
         self, chat: Chat, *, language: str | None = None, deadline: float | None = None, fallback: bool = True
@@ -182,10 +178,57 @@ class Client:
         deadline: float | None = None,
     ) -> Coroutine[Any, Any, AgentRun]:
         """Let the model use tools until it answers. `deadline` bounds the model's silence in each step."""
-        return run_loop(self._runner, question, tools, protocol, max_steps, on_step, instructions, deadline)
+        return run_loop(self._chat, question, tools, protocol, max_steps, on_step, instructions, deadline)
 
     def run_tool(
         self, chat: Chat, tool: Tool | Callable[..., Any], *, max_steps: int = 3, deadline: float | None = None
     ) -> Coroutine[Any, Any, Step]:
         """One step whose tool is fixed: the model gives only the arguments, and may correct them."""
-        return run_single_tool(self._runner, chat, tool, max_steps, deadline)
+        return run_single_tool(self._chat, chat, tool, max_steps, deadline)
+
+
+Method = Callable[Concatenate[Client, P], Coroutine[Any, Any, R]]
+
+
+def default_client() -> Client:
+    """The client of the module-level calls, which follows the environment."""
+    return _client_for(settings.fingerprint())
+
+
+@functools.lru_cache(maxsize=1)
+def _client_for(fingerprint: tuple[Any, ...]) -> Client:
+    return Client()
+
+
+def described_as(method: Callable[..., Any], function: F) -> F:
+    """Give a function the method's name, docstring and signature, without `self`."""
+    signature = inspect.signature(method)
+    function.__name__ = function.__qualname__ = method.__name__
+    function.__doc__ = method.__doc__
+    function.__dict__["__signature__"] = inspect.Signature(list(signature.parameters.values())[1:])
+    return function
+
+
+def _on_default_client(method: Method[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
+    async def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        return await method(default_client(), *args, **kwargs)
+
+    return described_as(method, call)
+
+
+generate_title = _on_default_client(Client.generate_title)
+generate_title_and_space = _on_default_client(Client.generate_title_and_space)
+generate_title_space_and_agent = _on_default_client(Client.generate_title_space_and_agent)
+choose_agent = _on_default_client(Client.choose_agent)
+related_questions = _on_default_client(Client.related_questions)
+generate_daily_tip = _on_default_client(Client.generate_daily_tip)
+generate = _on_default_client(Client.generate)
+run_agent = _on_default_client(Client.run_agent)
+run_tool = _on_default_client(Client.run_tool)
+
+
+async def run_agent_completion(
+    chat: Chat, *, output_schema: SchemaSource | None = None, temperature: float | None = None
+) -> DoneEvent:
+    """One reply's text, and track one's object or None."""
+    return await default_client()._chat.run_agent_completion(chat, output_schema=output_schema, temperature=temperature)

@@ -1,6 +1,6 @@
 """A caller's chat, as the OpenAI-style messages that the rest of the code reads."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from twintrack.errors import InputError
@@ -57,8 +57,16 @@ def text_of(message: Mapping[str, Any]) -> str:
     return content if isinstance(content, str) else "\n".join(part["text"] for part in content if part.get("text"))
 
 
-def with_instructions(messages: list[Message], instructions: str) -> list[Message]:
+def joined(messages: Sequence[Mapping[str, Any]]) -> str | list[dict[str, Any]]:
+    """The content of several messages as that of one."""
+    contents = [message["content"] for message in messages]
+    if all(isinstance(content, str) for content in contents):
+        return "\n\n".join(contents)
+    return [part for content in contents for part in ([_part(content)] if isinstance(content, str) else content)]
+
+
+def with_instructions(messages: Sequence[Mapping[str, Any]], instructions: str) -> list[Message]:
     """Many chat templates take one system message only, and only as the first."""
     if messages[0]["role"] == "system":
-        return [{"role": "system", "content": f"{text_of(messages[0])}\n\n{instructions}"}, *messages[1:]]
-    return [{"role": "system", "content": instructions}, *messages]
+        return [{"role": "system", "content": f"{text_of(messages[0])}\n\n{instructions}"}, *map(dict, messages[1:])]
+    return [{"role": "system", "content": instructions}, *map(dict, messages)]

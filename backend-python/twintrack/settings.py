@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from twintrack.errors import ConfigError
-from twintrack.providers import PRESETS, Endpoint, normal_url, preset_name
+from twintrack.presets import PRESETS, Endpoint, address_of, normal_url, preset_name
 
 logger = logging.getLogger("twintrack")
 
@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     backup_models: _Listed = []
     deadline: float = Field(12, gt=0, allow_inf_nan=False)
+    max_concurrency: int | None = Field(None, gt=0)
+    per_minute: float | None = Field(None, gt=0, allow_inf_nan=False)
     gguf: Path | None = None
     cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("twintrack"))
 
@@ -70,7 +72,7 @@ class Settings(BaseSettings):
                 raise ConfigError(f"{PREFIX}{given} is set, so also set {PREFIX}PROVIDER or {PREFIX}BASE_URL{missing}.")
             return None
         provider = preset_name(self.provider) if self.provider else None
-        base_url = normal_url(self.base_url or PRESETS[provider or ""].base_url)
+        base_url = normal_url(self.base_url or address_of(provider or ""))
         if not self.model:
             raise ConfigError(
                 f"{PREFIX}{'BASE_URL' if self.base_url else 'PROVIDER'} is set, so also set {PREFIX}MODEL."
@@ -89,14 +91,14 @@ def backup_endpoint(entry: str, main: Endpoint | None) -> Endpoint:
         return Endpoint(main.base_url, model, main.api_key, main.provider)
     if provider is None:
         raise ConfigError(f"The backup model {entry!r} has no provider; write it as preset:model.")
-    base_url = PRESETS[provider].base_url
+    base_url = address_of(provider)
     return Endpoint(base_url, model, _usual_key(provider, base_url), provider)
 
 
 def _usual_key(provider: str | None, base_url: str) -> str | None:
     """A provider's own variable, such as OPENAI_API_KEY, goes to that provider's own address alone."""
     preset = PRESETS.get(provider or "")
-    if preset is None or preset.key_variable is None or preset.base_url != base_url:
+    if preset is None or preset.key_variable is None or not preset.owns(base_url):
         return None
     return _variables().get(preset.key_variable, "").strip() or None
 

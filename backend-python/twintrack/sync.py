@@ -1,13 +1,11 @@
 """The calls, blocking. They are safe from any thread, and from a notebook whose own event loop is running."""
 
 import asyncio
-import functools
-import os
 import threading
 from collections.abc import Callable
 
-from twintrack.client import Client
-from twintrack.module_calls import Method, P, R, default_client, described_as
+from twintrack.client import Client, Method, P, R, default_client, described_as
+from twintrack.forking import after_fork
 
 __all__ = [
     "choose_agent",
@@ -22,12 +20,26 @@ __all__ = [
 ]
 
 
-@functools.cache
-def _loop_of(process: int) -> asyncio.AbstractEventLoop:
-    """One long-lived loop keeps connections open between calls. A forked worker starts its own."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="twintrack", daemon=True).start()
-    return loop
+class _Background:
+    """One long-lived event loop, which keeps connections open between calls."""
+
+    def __init__(self) -> None:
+        self._reset()
+        after_fork(self._reset)
+
+    def _reset(self) -> None:
+        self._starting = threading.Lock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def loop(self) -> asyncio.AbstractEventLoop:
+        with self._starting:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                threading.Thread(target=self._loop.run_forever, name="twintrack", daemon=True).start()
+            return self._loop
+
+
+_background = _Background()
 
 
 def _blocking(method: Method[P, R]) -> Callable[P, R]:
@@ -36,7 +48,7 @@ def _blocking(method: Method[P, R]) -> Callable[P, R]:
         if threading.current_thread().name == "twintrack":
             work.close()
             raise RuntimeError("A blocking call cannot be made from within another; await the async one here.")
-        future = asyncio.run_coroutine_threadsafe(work, _loop_of(os.getpid()))
+        future = asyncio.run_coroutine_threadsafe(work, _background.loop())
         try:
             return future.result()
         finally:

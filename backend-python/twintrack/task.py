@@ -1,8 +1,8 @@
 """A task is a value: what to ask, and how to read the reply. Running it is someone else's job."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic
+from typing import Any, Generic, Protocol
 
 from pydantic import BaseModel
 from typing_extensions import TypeVar
@@ -31,7 +31,7 @@ class Task(Generic[T]):
 
     name: str
     schema: type[T] | Mapping[str, Any]
-    # The prompt, as it is sent. Describe the fields in it: a provider may ignore the schema.
+    # The prompt. Describe the fields in it: a provider may take the schema and still ignore it.
     messages: Sequence[Mapping[str, Any]]
     # Reads a reply of plain text: data for the schema, or None.
     from_text: Callable[[str], Any] | None = None
@@ -44,34 +44,42 @@ class Task(Generic[T]):
     # True leaves the model's reasoning on. Otherwise it is turned off, where the provider has a switch.
     think: bool = False
 
-    # Only a `BuiltInTask` sets these.
-    hints: Mapping[str, Hint] = field(default_factory=dict, init=False, repr=False)
-    sampling: Mapping[str, Any] = field(default_factory=dict, init=False, repr=False)
-    settled: Settled[T] | None = field(default=None, init=False, repr=False)
-    records: Callable[[T], tuple[Any, Any]] | None = field(default=None, init=False, repr=False)
+    # The rest is what the built-in tasks use beside. A task of your own may too.
+    # True if the messages already describe the schema. Otherwise it is added where a provider takes no schema.
+    schema_in_prompt: bool = field(default=False, repr=False)
+    # Further parameters for the provider, such as top_p.
+    sampling: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    # For a field: the other keys that models give it, and how to read what they put there.
+    hints: Mapping[str, Hint] = field(default_factory=dict, repr=False)
+    # False hands `from_text` what looks like a refusal too, for a task that judges that by its chat.
+    screens_text: bool = field(default=True, repr=False)
+    settled: Settled[T] | None = field(default=None, repr=False)
+    # The caller's space and agent that a value names.
+    records: Callable[[T], tuple[Any, Any]] | None = field(default=None, repr=False)
+    # The reply of the task's HTTP route, where that is not the value itself.
+    wire: Callable[[Result[T]], dict[str, Any]] | None = field(default=None, repr=False)
+    # The task as the embedded model should get it, which follows examples far better than instructions.
+    for_small_model: Callable[["SmallModel"], Awaitable["Task[T]"]] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "messages", as_messages(self.messages))
 
 
-@dataclass(frozen=True, kw_only=True)
-class BuiltInTask(Task[T]):
-    hints: Mapping[str, Hint] = field(default_factory=dict)
-    sampling: Mapping[str, Any] = field(default_factory=dict)
-    settled: Settled[T] | None = None
-    records: Callable[[T], tuple[Any, Any]] | None = None  # The caller's space and agent that a value names.
-    inputs: Any = None  # What the factory was given, for a model that needs a prompt of its own.
-    wire: Callable[[Result[T]], dict[str, Any]] | None = None  # The route's reply, where it is not the value itself.
+class SmallModel(Protocol):
+    """What the embedded runtime offers a task."""
+
+    needs_examples: bool  # False for a model file of the user's own, which gets the prompts that any provider gets.
+
+    async def closest(self, text: str, options: Sequence[Any]) -> int | None:
+        """The index of the space or agent that fits the text best, or None if none fits."""
 
 
 def target_of(task: Task[Any]) -> Target:
-    from_text = task.from_text if isinstance(task, BuiltInTask) else task.from_text and _guarded(task.from_text)
+    from_text = _screened(task.from_text) if task.from_text and task.screens_text else task.from_text
     return Target(compiled(task.schema), task.hints, from_text, task.normalize)
 
 
-def _guarded(from_text: Callable[[str], Any]) -> Callable[[str], Any]:
-    """A caller's reading of prose never sees a refusal or an error text. A built-in task judges those by its chat."""
-
+def _screened(from_text: Callable[[str], Any]) -> Callable[[str], Any]:
     def read(text: str) -> Any:
         if objection := objection_to(text):
             raise objection
@@ -82,7 +90,7 @@ def _guarded(from_text: Callable[[str], Any]) -> Callable[[str], Any]:
 
 def wire_reply(task: Task[T], result: Result[T]) -> Any:
     """The result's value as JSON data, in the shape of the task's HTTP route."""
-    return task.wire(result) if isinstance(task, BuiltInTask) and task.wire else as_data(result.value)
+    return task.wire(result) if task.wire else as_data(result.value)
 
 
 def as_data(value: Any) -> Any:

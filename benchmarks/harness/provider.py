@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import math
 import re
 import sys
+import time
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,21 +26,40 @@ class Playback:
         script = await request.json()
         self.replies, self.pause, self.calls = script["replies"], script["pause"], 0
         self.barrier = asyncio.Barrier(script["together"])
+        self.at_once, self.busy, self.refused = script["at_once"] or math.inf, 0, 0
+        self.taken = deque([-math.inf] * script["per_second"], script["per_second"])
+        self.seconds, self.hung = script["seconds"], script["hung"]
         return web.Response()
 
     async def count(self, request: web.Request) -> web.Response:
-        return web.json_response(self.calls)
+        return web.json_response({"calls": self.calls, "refused": self.refused})
 
     async def complete(self, request: web.Request) -> web.StreamResponse:
         body = await request.json()
         reply = self.replies[min(self.calls, len(self.replies) - 1)]
         self.calls += 1
+        if not self._takes_one():
+            self.refused += 1
+            return web.json_response({"error": {"message": "Too many requests."}}, status=429)
+        self.busy += 1
+        try:
+            await asyncio.sleep(3600 if body["model"] == self.hung else self.seconds)
+        finally:
+            self.busy -= 1
         if ticket := re.search(r"ticket (\d+)", str(body["messages"][-1])):
             reply = reply | {"reply": reply["reply"].replace("$TICKET", ticket[1])}
         return await self._stream(request, reply) if body.get("stream") else web.json_response(_completion(reply))
 
+    def _takes_one(self) -> bool:
+        if self.busy >= self.at_once or (self.taken and self.taken[0] > time.monotonic() - 1):
+            return False
+        self.taken.append(time.monotonic())
+        return True
+
     async def _stream(self, request: web.Request, reply: Reply) -> web.StreamResponse:
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        if self.barrier.parties > 1:
+            response.force_close()  # Otherwise only a small crowd would find its connections open.
         await response.prepare(request)
         for index, chunk in enumerate(_chunks(reply)):
             await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
@@ -73,7 +95,7 @@ def main() -> None:
     app.router.add_put("/script", playback.set_script)
     app.router.add_get("/calls", playback.count)
     app.router.add_post("/v1/chat/completions", playback.complete)
-    web.run_app(app, host="127.0.0.1", port=int(sys.argv[-1]), backlog=1024, access_log=None, print=None)
+    web.run_app(app, host="127.0.0.1", port=int(sys.argv[-1]), backlog=4096, access_log=None, print=None)
 
 
 if __name__ == "__main__":

@@ -40,18 +40,20 @@ class Provider(Server):
     def base_url(self) -> str:
         return f"{self.url}/v1"
 
-    async def script(self, *replies: dict[str, Any], pause: float = 0, together: int = 1) -> None:
+    async def script(self, *replies: dict[str, Any], **manner: Any) -> None:
         """Replies in the shape of cases; the last one repeats. `$TICKET` becomes the N of a prompt's "ticket N".
 
-        `pause` follows each chunk. No stream goes past its first chunk until `together` of them are open.
+        `seconds` come before each reply, and `pause` after each chunk. No stream goes past its first chunk until
+        `together` of them are open. Past `at_once` or `per_second`, a request gets 429. The model `hung` never answers.
         """
-        async with self.http.put("/script", json={"replies": replies, "pause": pause, "together": together}):
+        usual = {"seconds": 0, "pause": 0, "together": 1, "at_once": 0, "per_second": 0, "hung": None}
+        async with self.http.put("/script", json={"replies": replies} | usual | manner):
             pass
 
-    async def calls(self) -> int:
-        """Since the last script."""
+    async def calls(self, which: str = "calls") -> int:
+        """All since the last script, or those `refused`."""
         async with self.http.get("/calls") as response:
-            return await response.json()
+            return (await response.json())[which]
 
 
 @asynccontextmanager

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from twintrack.cli import app
-from twintrack.generation.runner import Report
+from twintrack.generation.report import Report
 from twintrack.result import Usage
 from twintrack.store.call_log import CallLog
 from twintrack.store.database import Database

@@ -1,6 +1,7 @@
 """Each thing that can go wrong, through the real Agno and SDK. respx plays the provider where no timing matters."""
 
 import asyncio
+import json
 import logging
 import threading
 from dataclasses import replace
@@ -192,11 +193,13 @@ async def test_another_rejected_parameter_steps_down_alone(script):
     assert second["response_format"] == {"type": "json_object"}
 
 
-async def test_one_caller_s_bad_schema_is_not_remembered(script):
-    client = script(fails(400, "Invalid schema for response_format"), says(GOOD), says(GOOD))
+async def test_a_rejected_schema_is_remembered_for_that_schema_alone(script):
+    client = script(fails(400, "Invalid schema for response_format"), says(GOOD), says(GOOD), says('{"a": 1}'))
     for _ in range(2):
         await client.generate_title(MESSAGE)
-    assert script.bodies[2]["response_format"]["type"] == "json_schema"
+    await client.generate({"properties": {"a": {}}}, MESSAGE)
+    formats = [body["response_format"]["type"] for body in script.bodies]
+    assert formats == ["json_schema", "json_object", "json_object", "json_schema"]
 
 
 async def test_a_400_about_something_else_is_not_repeated(script):
@@ -300,3 +303,22 @@ async def test_a_backup_answers_where_the_embedded_model_cannot_load(provider):
     provider.script(GOOD)
     client = Client(gguf="absent.gguf", backup_models=[OpenAILike(id="spare", base_url=provider.url)])
     assert (await client.generate_title(MESSAGE)).model == "spare"
+
+
+@pytest.mark.parametrize("indent", [4, 16])
+async def test_a_deeply_indented_grid_is_no_runaway(provider, client, indent):
+    value = {"a": {"b": {"c": {"grid": [[0] * 40] * 12}}}}
+    provider.script(Say(json.dumps(value, indent=indent), size=50))
+    assert (await client.generate({"type": "object", "required": ["a"]}, MESSAGE)).value == value
+
+
+async def test_a_ruled_line_late_in_long_reasoning_is_no_runaway(provider, client):
+    thought = " ".join(map(str, range(2000))) + "-" * 1500
+    provider.script(Say(f"<think>{thought}</think>{GOOD}", size=50))
+    assert (await client.generate_title(MESSAGE)).attempts == 1
+
+
+@pytest.mark.parametrize("forever", [" " * 100, "Let me think. " * 10])
+async def test_a_runaway_without_an_answer_is_given_up(provider, client, forever):
+    provider.script(Say('{"title": "', forever=forever), GOOD)
+    assert (await client.generate_title(MESSAGE, deadline=600)).attempts == 2

@@ -4,7 +4,7 @@ import pytest
 
 from twintrack import Client, ConfigError, ProviderError
 from twintrack.cli.samples import SPACES
-from twintrack.local import model, weights
+from twintrack.local import model, server, weights
 
 
 @pytest.fixture
@@ -44,3 +44,26 @@ async def test_without_the_extra_the_message_says_what_to_do(monkeypatch):
     model._announce.cache_clear()
     with pytest.raises(ConfigError, match=r"\[local\]"):
         await Client().generate_title("Hi")
+
+
+@pytest.mark.embedded
+@pytest.mark.parametrize("step", ["_exchange", "serve_text"])
+async def test_a_process_that_is_killed_during_the_first_call_is_started_again(embedded, monkeypatch, step):
+    """As it starts, or once it has."""
+    monkeypatch.setattr(server, "_running", {})
+    spawned, spawn, take_step = [], server._spawn, getattr(server, step)
+    monkeypatch.setattr(server, "_spawn", lambda: spawned.append(spawn()) or spawned[-1])
+
+    def with_a_kill(*arguments):
+        monkeypatch.setattr(server, step, take_step)
+        started = take_step(*arguments) if step == "serve_text" else None
+        spawned[0].kill()
+        return started or take_step(*arguments)
+
+    monkeypatch.setattr(server, step, with_a_kill)
+    try:
+        assert (await embedded.generate_title("How do I repot a fern?")).track == "structured"
+    finally:
+        for process in spawned:
+            server._stop(process)
+    assert len(spawned) == 2

@@ -29,6 +29,22 @@ class Fail:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Raw:
+    """Any body at all."""
+
+    body: object
+    status: int = 200
+    kind: str = "application/json"
+    headers: dict = field(default_factory=dict)
+
+
+def sse(*payloads):
+    """A stream of these objects. Anthropic's SDK needs each one's type as the event's name."""
+    lines = (f"event: {each.get('type', 'message')}\ndata: {json.dumps(each)}\n\n" for each in payloads)
+    return Raw("".join(lines), kind="text/event-stream")
+
+
 def chunk(delta=None, finish=None, **more):
     return {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": "m"} | {
         "choices": [{"index": 0, "delta": delta or {}, "finish_reason": finish}],
@@ -50,7 +66,7 @@ def ending(say):
 
 
 class Provider(ThreadingHTTPServer):
-    """Use it as a context manager. `script` takes `Say`s, `Fail`s and strings; the last one repeats."""
+    """Use it as a context manager. `script` takes replies, or functions from a request to one; the last repeats."""
 
     daemon_threads = True
     request_queue_size = 512
@@ -67,7 +83,7 @@ class Provider(ThreadingHTTPServer):
         self.server_close()
 
     def script(self, *replies):
-        self.replies = [Say(reply) if isinstance(reply, str) else reply for reply in replies]
+        self.replies = list(replies)
         self.requests, self.headers = [], []
         self.asked, self.hung_up = threading.Event(), threading.Event()
 
@@ -91,7 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
             hung_up = server.hung_up
         server.asked.set()
         try:
-            self._fail(reply) if isinstance(reply, Fail) else self._say(reply)
+            self._play(reply(body) if callable(reply) else reply, body)
         except OSError:
             self.close_connection = True
             hung_up.set()
@@ -102,9 +118,23 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
 
-    def _fail(self, fail):
-        body = json.dumps({"error": {"message": fail.message}}).encode()
-        self._start(fail.status, {"Content-Type": "application/json", "Content-Length": len(body), **fail.headers})
+    def _play(self, reply, request):
+        if isinstance(reply, str):
+            reply = Say(reply)
+        if isinstance(reply, Fail):
+            reply = Raw({"error": {"message": reply.message}}, reply.status, headers=reply.headers)
+        if isinstance(reply, Say) and not request.get("stream"):
+            choice = {
+                "index": 0,
+                "message": {"role": "assistant", "content": reply.text},
+                "finish_reason": reply.finish,
+            }
+            reply = Raw(chunk(choices=[choice]))
+        self._say(reply) if isinstance(reply, Say) else self._raw(reply)
+
+    def _raw(self, raw):
+        body = (raw.body if isinstance(raw.body, str) else json.dumps(raw.body)).encode()
+        self._start(raw.status, {"Content-Type": raw.kind, "Content-Length": len(body), **raw.headers})
         self.wfile.write(body)
 
     def _say(self, say):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+import twintrack
 from twintrack import ParseError, tasks
-from twintrack.generation import tracks
 from twintrack.tasks.by_name import read_reply
 
 TRAVEL = [{"label": "Travel", "agents": ["Planner"]}]
@@ -85,8 +85,9 @@ def test_a_bad_question_drops_only_itself(bad):
         (tasks.related_questions("-"), '{"questions": ["Why rye?", "Why o', {"dropped_cut"}),
     ],
 )
-def test_every_loss_is_named_on_either_track(task, reply, losses):
-    repairs = tracks.read(task, reply, "", "stop").repairs
+async def test_every_loss_is_named_on_either_track(task, reply, losses):
+    with twintrack.testing.fake_model(reply):
+        repairs = (await twintrack.Client().run(task)).repairs
     assert {each.kind for each in repairs if each.kind.startswith(("dropped", "unknown", "shortened"))} == losses
 
 

@@ -379,3 +379,20 @@ def test_a_torn_reply_that_nobody_saw_is_asked_for_again(api, provider):
 def test_a_torn_task_shows_nothing_of_its_first_attempt(ask, provider):
     provider.script(Say('{"title": "Fixing Den', torn=True), '{"title": "A Second Try"}')
     assert json.loads(ask(task="title_generation").content) == {"title": "A Second Try"}
+
+
+@pytest.mark.parametrize(
+    ("said", "told"),
+    [("sensitive", "content_filter"), ("model_length", "length"), ("a_new_word", "length"), ("eos", "stop")],
+)
+def test_a_provider_s_finish_reason_is_told_in_openai_s_words(provider, ask, said, told):
+    provider.script(Say("Hello", finish=said))
+    assert ask().finish == told
+
+
+def test_a_provider_without_a_schema_mode_gets_the_schema_in_the_prompt_and_may_think(provider):
+    provider.script('{"language": "English", "title": "Bread"}')
+    with serve(provider="glm", base_url=provider.url, model="m") as served:
+        create(openai.OpenAI(base_url=f"{served.url}/v1", api_key="unused"), response_format=LIBRECHAT_FORMAT)
+    (request,) = provider.requests
+    assert '"language"' in request["messages"][0]["content"] and "thinking" not in request

@@ -13,11 +13,11 @@ from twintrack.agent import prompts
 from twintrack.agent.prompts import Protocol
 from twintrack.agent.steps import AgentRun, Step, StepLimitError
 from twintrack.agent.tool import Tool
-from twintrack.chat.model import ChatRequest
+from twintrack.chat.request import ChatRequest
 from twintrack.errors import InputError, ParseError
-from twintrack.generation.call import Call
-from twintrack.generation.runner import Runner
-from twintrack.generation.tracks import off_loop
+from twintrack.generation.jobs import reply_job, task_job
+from twintrack.generation.loop import Call, StreamChatService
+from twintrack.generation.off_loop import off_loop
 from twintrack.messages import Chat, Message, as_messages, with_instructions
 from twintrack.parsing.actions.read import Action, FinalAnswer, RefusedActionError, parse_action
 from twintrack.parsing.syntax.strict import whole_characters
@@ -32,7 +32,7 @@ Tools = Iterable[Tool | Callable[..., Any]]
 
 
 async def run_loop(
-    runner: Runner,
+    service: StreamChatService,
     question: str,
     given_tools: Tools,
     protocol: Protocol,
@@ -49,9 +49,8 @@ async def run_loop(
     messages = with_instructions(as_messages(question), prompts.instructions(protocol, [*tools.values()], instructions))
     steps: list[Step] = []
     for _ in _step_numbers(max_steps):
-        call = runner.call(deadline=deadline)
-        move = await _next_move(runner, call, messages, tools)
-        usage += call.usage
+        call, move = await _next_move(service, messages, tools, deadline)
+        usage += call.tally.usage
         if isinstance(move, FinalAnswer):
             return AgentRun(question, steps, move.text, move.thought, usage)
         if isinstance(move, Action):
@@ -67,17 +66,19 @@ async def run_loop(
 
 
 async def run_single_tool(
-    runner: Runner, chat: Chat, given: Tool | Callable[..., Any], max_steps: int, deadline: float | None
+    service: StreamChatService, chat: Chat, given: Tool | Callable[..., Any], max_steps: int, deadline: float | None
 ) -> Step:
     (tool,) = _by_name([given]).values()
     asked = f"Give the arguments for this tool.\n{prompts.describe([tool])}\nReply with only their JSON object."
     messages = with_instructions(as_messages(chat), asked)
     steps: list[Step] = []
     for _ in _step_numbers(max_steps):
-        call = runner.call(deadline=deadline)
-        task: Task[Any] = Task(name="tool_arguments", schema=tool.parameters, messages=messages)
+        task: Task[Any] = Task(
+            name="tool_arguments", schema=tool.parameters, messages=messages, schema_in_prompt=True, think=True
+        )
+        call = Call(service, task_job(task), deadline=deadline)
         try:
-            steps.append(await _perform(tool, Action(tool.name, (await runner.run(task, call)).output)))
+            steps.append(await _perform(tool, Action(tool.name, (await call.run()).output)))
         except ParseError as error:
             steps.append(Step(None, None, f"Error: {error} Nothing was run.", error.code))
         if steps[-1].error is None:
@@ -102,8 +103,8 @@ def _by_name(given: Tools) -> dict[str, Tool]:
 
 
 async def _next_move(
-    runner: Runner, call: Call, messages: list[Message], tools: dict[str, Tool]
-) -> Action | FinalAnswer | ParseError:
+    service: StreamChatService, messages: list[Message], tools: dict[str, Tool], deadline: float | None
+) -> tuple[Call, Action | FinalAnswer | ParseError]:
     def read(text: str, reasoning: str, finish_reason: str | None) -> Action | FinalAnswer | ParseError:
         try:
             return parse_action(text, tools.values(), reasoning=reasoning, finish_reason=finish_reason)
@@ -111,9 +112,11 @@ async def _next_move(
             return error
 
     request = ChatRequest(messages=messages, stop=[prompts.STOP])
-    await runner.chat(request, call, settles=lambda text: not isinstance(read(text, "", "length"), ParseError))
+    job = reply_job(request, holds_answer=lambda text: not isinstance(read(text, "", "length"), ParseError))
+    call = Call(service, job, deadline=deadline)
+    await call.run()
     reply = call.reply
-    return await off_loop(reply.length, lambda: read(reply.raw, reply.reasoning, reply.finish_reason))
+    return call, await off_loop(reply.length, lambda: read(reply.raw, reply.reasoning, reply.finish_reason))
 
 
 def _unusable(error: ParseError) -> Step:

@@ -1,1 +1,1 @@
-"""The chat layer, and the only home of Agno and the openai SDK."""
+"""One request to one model: how it is written and sent, what the model takes, and how the model is doing."""

@@ -1,28 +1,47 @@
-"""The SDK's client, on one pool of connections for all providers."""
+"""HTTP connections to providers, kept open between requests."""
 
 import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx2
-import openai
 
 from twintrack.chat.per_loop import PerLoop
+from twintrack.errors import ConfigError
 
-_LOOPBACK = ("all://127.0.0.1", "all://localhost", "all://[::1]")
+_MOST_IDLE = 64
 
 
-class _Sdk(openai.AsyncOpenAI):
-    """Holds no key and no address: each request brings its own, so one client serves every provider and caller."""
+class Pool:
+    """Lends each request a client of its own.
 
-    @property
-    def auth_headers(self) -> dict[str, str]:
-        return {}
+    httpx's pool looks through all its connections for every request, which is most of a call's CPU once a thousand are
+    open. Here each client has one connection to a server, and the last one returned is the next one lent.
+    """
 
-    @property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        # The SDK's own would send OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS to any server.
-        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self.user_agent}
+    def __init__(self) -> None:
+        self._idle: dict[bool, list[httpx2.AsyncClient]] = {True: [], False: []}
+        self._is_closed = False
+        _certificates()
+
+    @asynccontextmanager
+    async def client(self, *, use_proxy: bool) -> AsyncIterator[httpx2.AsyncClient]:
+        idle = self._idle[use_proxy]
+        client = idle.pop() if idle else _new_client(use_proxy)
+        try:
+            yield client
+        finally:
+            if len(idle) < _MOST_IDLE and not self._is_closed:
+                idle.append(client)
+            else:
+                await client.aclose()
+
+    async def close(self) -> None:
+        self._is_closed = True
+        for client in (*self._idle[True], *self._idle[False]):
+            await client.aclose()
 
 
 @cache
@@ -30,16 +49,20 @@ def _certificates() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def _connect() -> openai.AsyncOpenAI:
-    pool = httpx2.AsyncClient(
-        verify=_certificates(),
-        follow_redirects=False,
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=32),
-        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # One caller's cookie must not reach another.
-        mounts=dict.fromkeys(_LOOPBACK),  # Never through a proxy.
-    )
-    # Retries and time limits belong to the caller, which knows the deadline.
-    return _Sdk(api_key="unused", base_url="http://unused.invalid", http_client=pool, max_retries=0, timeout=None)
+def _new_client(use_proxy: bool) -> httpx2.AsyncClient:
+    try:
+        return httpx2.AsyncClient(
+            verify=_certificates(),
+            trust_env=use_proxy,
+            follow_redirects=False,  # A redirect would lead past any list of allowed URLs.
+            timeout=None,  # The caller knows the deadline.
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # One caller's cookie must not reach another.
+            headers={"User-Agent": "twintrack", "Accept": "application/json"},
+        )
+    except (ValueError, httpx2.InvalidURL):
+        raise ConfigError(
+            "HTTP_PROXY, HTTPS_PROXY or ALL_PROXY is not a URL that begins with http://, https:// or socks5://."
+        ) from None
 
 
-sdk = PerLoop(_connect, lambda client: client.close())
+pools = PerLoop(Pool, Pool.close)

@@ -5,7 +5,8 @@ from collections.abc import AsyncGenerator, Iterable
 from contextvars import ContextVar
 from typing import Any
 
-from twintrack.chat.model import ChatModel, ChatRequest, Chunk
+from twintrack.chat.model import ChatModel, ModelState
+from twintrack.chat.request import Body, ChatRequest, Chunk
 from twintrack.errors import TwintrackError
 
 _CHUNK_LENGTH = 8
@@ -18,13 +19,12 @@ class OutOfRepliesError(TwintrackError, AssertionError):
 
 
 class FakeModel(ChatModel):
-    name = "fake"
-
     def __init__(self, replies: Iterable[str]) -> None:
+        super().__init__("fake", ModelState())
         self._replies = deque(replies)
         self.requests: list[dict[str, Any]] = []
 
-    async def stream(self, request: ChatRequest) -> AsyncGenerator[Chunk, None]:
+    async def stream(self, request: ChatRequest, body: Body) -> AsyncGenerator[Chunk, None]:
         self.requests.append({"messages": list(request.messages), "output_schema": request.output_schema})
         if not self._replies:
             raise OutOfRepliesError(

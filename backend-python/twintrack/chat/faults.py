@@ -1,90 +1,138 @@
-"""A provider's failure, as a `ProviderError` whose code says what to do about it."""
+"""A provider's failure, as a `ProviderError` whose code says whose fault it is."""
 
 import re
 import time
+import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from twintrack.errors import ProviderError
+from twintrack.chat.error_body import ErrorBody
+from twintrack.chat.request import ChatRequest
+from twintrack.errors import ConfigError, ParseError, ProviderError, TwintrackError
 
-# Worth another try in a moment.
-PASSING = {"provider_unavailable", "rate_limited", "bad_response"}
-# Someone must change a setting, so these never hide behind a fallback.
-LASTING = {"bad_key", "unknown_model", "bad_url", "no_quota"}
-
-_BAD_KEY = re.compile(
-    r"(?:invalid|incorrect|missing|wrong|expired)\W+(?:\w+ )?api[ _-]?key"
-    r"|api[ _-]?key (?:is )?(?:not valid|invalid|missing|expired)"
-    r"|unauthori[sz]ed|authenticat|令牌|鉴权|身份验证",
-    re.IGNORECASE,
+_TEMPORARY = {
+    "provider_unavailable": "is unavailable",
+    "rate_limited": "is limiting requests",
+    "bad_response": "sent something other than a completion",
+}
+_IN_SETUP = {
+    "bad_key": "refused the API key; check that it is the right one",
+    "unknown_model": "does not know that model; check its name",
+    "bad_url": "has no such endpoint; check the model, and the base URL, which often ends in /v1",
+    "no_quota": "says that the account has no credit left",
+    "bad_setup": "refuses every request; check the account and the settings",
+}
+_IN_THIS_CHAT = {"request_rejected": "rejected the request", "too_long": "finds the request too long"}
+_CAUSES = _TEMPORARY | _IN_SETUP | _IN_THIS_CHAT
+_BY_STATUS = {401: "bad_key", 402: "no_quota", 404: "bad_url", 405: "bad_url", 413: "too_long", 429: "rate_limited"}
+_BY_STATUS |= dict.fromkeys((408, 409, 425, 498, 499), "provider_unavailable")
+# A server that says this is up, and means it, though llama.cpp and some gateways say it with 500.
+_UNSUPPORTED = re.compile(
+    r"not support|unsupported|not (?:enabled|allowed|permitted)|only allow|must (?:be|alternate)|grammar|不支持"
 )
-_MODERATED = re.compile(r"moderation|flagged|guardrail|content (?:policy|filter)|敏感|不安全", re.IGNORECASE)
-_UNKNOWN_MODEL = re.compile(
-    r"model\W(?:\S{1,100} ){0,2}(?:is |was )?(?:not (?:found|exist|available)|does ?n.t exist|does not exist)"
-    r"|model_not_found|(?:unknown|invalid|no such|not a valid|unsupported) model|模型不存在|not a chat model"
-    r"|does not support chat",
-    re.IGNORECASE,
-)
-_NO_QUOTA = re.compile(r"insufficient[ _](?:quota|balance|credit)|余额不足|欠费", re.IGNORECASE)
-_TOO_LONG = re.compile(r"context[ _](?:length|size|window)|too long|too many tokens|超长", re.IGNORECASE)
+_WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
 
-def fault(model: str, status: int, body: Any, headers: Mapping[str, str], key: str | None) -> ProviderError:
-    said, own_code = _message(body), _details(body)
-    if status == 200 and re.fullmatch(r"[45][0-9][0-9]", own_code):
-        status = int(own_code)  # Once a stream has begun, an error can only come inside it.
-    code, cause = _diagnosis(status, f"{said} {own_code}")
-    # A stand-in such as "none", for a server that wants no key, is no secret and may well be a word of the message.
-    if key and len(key) > 5:
-        said = said.replace(key, "[key]")
-    quoted = f": {said[:300].rstrip('.。')}" if said else ""
-    message = f"The provider of {model} {cause} (HTTP {status}){quoted}."
-    return ProviderError(message, code=code, status=status, retry_after=_retry_after(headers))
+class HttpError(ProviderError):
+    """An error that the provider gave, with its own words kept apart, since they may quote the user."""
+
+    summary = ""
+    said = ""
+    is_unclear = False  # Nothing says whether the set-up, a parameter or this chat is at fault.
 
 
-def _diagnosis(status: int, said: str) -> tuple[str, str]:
-    """The code and the cause in words, from the first rule that applies."""
-    rules = [
-        (status == 402 or _NO_QUOTA.search(said), "no_quota", "says that the account has no credit left"),
-        (status == 429, "rate_limited", "is limiting requests"),
-        (status >= 500 or status in (408, 409), "provider_unavailable", "is unavailable"),
-        (300 <= status < 400, "bad_url", "redirects elsewhere, which is never followed; check the base URL"),
-        (status != 401 and _UNKNOWN_MODEL.search(said), "unknown_model", "does not know that model; check its name"),
-        (_MODERATED.search(said), "request_rejected", "declined this content"),
-        (
-            status in (401, 403) or _BAD_KEY.search(said),
-            "bad_key",
-            "refused the API key; check that it is the right one",
-        ),
-        (
-            status in (404, 405),
-            "bad_url",
-            "has no such endpoint; check the model, and the base URL, which often ends in /v1",
-        ),
-        (status < 300, "bad_response", "sent something other than a completion"),
-        (status == 413 or _TOO_LONG.search(said), "too_long", "finds the request too long"),
-    ]
-    return next(
-        ((code, cause) for applies, code, cause in rules if applies), ("request_rejected", "rejected the request")
-    )
+def is_temporary(failure: TwintrackError) -> bool:
+    return failure.code in _TEMPORARY
 
 
-def _message(body: Any) -> str:
-    """The words of an error body: OpenAI's nested one, a flat `{code, message}`, FastAPI's `detail`, or text."""
-    if isinstance(body, list) and body:
-        return _message(body[0])
-    if isinstance(body, dict):
-        said = next((body[key] for key in ("error", "message", "msg", "detail", "base_resp") if body.get(key)), "")
-        where = body.get("param") or ".".join(map(str, body["loc"] if isinstance(body.get("loc"), list) else ()))
-        return f"{_message(said or body.get('status_msg', ''))}{f' ({where})' if where else ''}"
-    text = "" if body is None or str(body).lstrip().startswith("<") else str(body)[:10_000]
-    return "".join(sign for sign in " ".join(text.split()) if sign.isprintable())
+def is_in_setup(failure: TwintrackError) -> bool:
+    """Someone must change a setting or the account, so this never hides behind a fallback."""
+    return failure.code in _IN_SETUP or isinstance(failure, ConfigError)
 
 
-def _details(body: Any) -> str:
-    inner = body.get("error", body) if isinstance(body, dict) else None
-    return str(inner.get("code", "")) if isinstance(inner, dict) else ""
+def loggable(failure: TwintrackError) -> str:
+    """The failure without any words of the model's or the provider's, which may be the user's."""
+    if isinstance(failure, ParseError):
+        return f"No reply held an answer ({failure.code})."
+    return (failure.summary if isinstance(failure, HttpError) else "") or str(failure)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """Reads the errors of one request."""
+
+    model: str
+    request: ChatRequest = field(repr=False)
+    key: str | None = field(default=None, repr=False)
+
+    def of(
+        self, status: int | None, body: Any, headers: Mapping[str, str] | None = None, *, in_stream: bool = False
+    ) -> ProviderError:
+        """No status means that an SDK would not send the request, which is read as a 400 would be."""
+        error = ErrorBody(body)
+        if status == 200:  # Once a stream has begun, an error can only come inside it. Some servers always do so.
+            status = next((int(code) for code in error.codes if re.fullmatch(r"[45]\d\d", code)), status)
+        code = self._code(status or 400, error) or ("bad_response" if in_stream and status == 200 else None)
+        # A stand-in such as "none", for a server that wants no key, is no secret and may be a word of the message.
+        said = error.message.replace(self.key, "[key]") if self.key and len(self.key) > 5 else error.message
+        fault = _error(self.model, code or ("bad_response" if status == 200 else "request_rejected"), status, said)
+        fault.is_unclear, fault.retry_after = code is None, _retry_after(headers or {})
+        return fault
+
+    def _code(self, status: int, error: ErrorBody) -> str | None:
+        codes = (f"code:{code}" if code.isdecimal() else code for code in error.codes)
+        words = _as_words(" ; ".join((error.message, *codes)))
+        if 300 <= status < 400:
+            return "bad_url"
+        if (code := self._named_in(words)) and _can_mean(status, code):
+            return code
+        if status >= 500:
+            return None if _UNSUPPORTED.search(words) else "provider_unavailable"
+        if status == 404 and error.message and "not found" not in words:
+            return None  # OpenRouter answers so where none of its providers takes a parameter, or an image.
+        return _BY_STATUS.get(status)
+
+    def _named_in(self, words: str) -> str | None:
+        """An error may quote the chat, and a user's own "invalid API key" is no news about ours."""
+        chat = _as_words(self.request.text())
+        named = (code for code, pattern in _rules() for match in pattern.finditer(words) if match[0] not in chat)
+        return next(named, None)
+
+
+def as_setup_fault(model: str, fault: HttpError) -> ProviderError:
+    """An unclear error, once even the smallest request has met it. A web page in place of a reply is a wrong URL."""
+    is_url = fault.status == 404 or (fault.status == 200 and not fault.said)
+    return _error(model, "bad_url" if is_url else "bad_setup", fault.status, fault.said)
+
+
+def _can_mean(status: int, code: str) -> bool:
+    if status == 401:
+        return code in _IN_SETUP or code == "rate_limited"
+    if status == 429:
+        return code in _IN_SETUP or code == "too_long"
+    return True
+
+
+def _error(model: str, code: str, status: int | None, said: str) -> HttpError:
+    cause = "redirects, which is never followed; check the base URL" if 300 <= (status or 0) < 400 else _CAUSES[code]
+    summary = f"The provider of {model} {cause} ({f'HTTP {status}' if status else 'says its SDK'})"
+    error = HttpError(f"{summary}: {said[:300].rstrip('.。')}." if said else f"{summary}.", code=code)
+    error.status, error.summary, error.said = status, f"{summary}.", said
+    return error
+
+
+def _as_words(text: str) -> str:
+    return _WORD_BREAK.sub(" ", text).lower()
+
+
+@cache
+def _rules() -> list[tuple[str, re.Pattern[str]]]:
+    table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    return [(rule["code"], re.compile("|".join(rule["words"]))) for rule in table["rules"]]
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -1,51 +1,38 @@
-"""What the rest of the code knows of a model: it takes a request, and streams chunks."""
+"""What the rest of the code knows of a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
 from typing import Any
 
-from twintrack.parsing.fitting.schemas import SchemaSource
-from twintrack.result import Usage
+from twintrack.chat.dialect import Dialect
+from twintrack.chat.health import Health
+from twintrack.chat.request import Body, ChatRequest, Chunk
+from twintrack.chat.throttle import Throttle
 from twintrack.task import Task
 
 
-@dataclass(frozen=True, kw_only=True)
-class ChatRequest:
-    messages: Sequence[Mapping[str, Any]]
-    output_schema: SchemaSource | None = None
-    json_mode: bool = False  # JSON of any shape.
-    temperature: float | None = None
-    max_tokens: int | None = None
-    stop: Sequence[str] = ()
-    think: bool = True  # False turns reasoning off where the provider has a switch: a title needs none.
-    sampling: Mapping[str, Any] = field(default_factory=dict)  # Further parameters, such as top_p.
+@dataclass(frozen=True)
+class ModelState:
+    """What the calls to one model have found out, and share. It holds no key."""
 
-
-@dataclass(slots=True)
-class Chunk:
-    text: str = ""
-    reasoning: str = ""
-    finish_reason: str | None = None
-    usage: Usage | None = None
-    asked_again: bool = False  # A parameter was rejected, and the request went out once more.
+    dialect: Dialect = field(default_factory=Dialect)
+    throttle: Throttle = field(default_factory=Throttle)
+    health: Health = field(default_factory=Health)
 
 
 class ChatModel(ABC):
-    name: str
+    def __init__(self, name: str, state: ModelState) -> None:
+        self.name, self.state = name, state
 
     @abstractmethod
-    def stream(self, request: ChatRequest) -> AsyncGenerator[Chunk, None]:
-        """One reply. It raises `ProviderError`, and closing it closes the connection."""
+    def stream(self, request: ChatRequest, body: Body) -> AsyncGenerator[Chunk, None]:
+        """Send the request, written as `body`, once. A failure is a `ProviderError`; closing this hangs up."""
 
-    async def load(self, task: Task[Any] | None = None) -> None:  # noqa: B027
-        """Whatever must happen before the first request, and outside its deadline."""
+    async def load(self) -> None:  # noqa: B027
+        """Whatever must happen before a request, and outside its deadline."""
 
     async def adapt(self, task: Task[Any]) -> Task[Any]:
-        """The task as this model should get it."""
+        """The task as this model should get it. This is outside the deadline too."""
+        await self.load()
         return task
-
-    @property
-    def schema_mode(self) -> str:
-        """How a schema reaches this model at present."""
-        return "prompt"

@@ -2,159 +2,173 @@
 
 import asyncio
 import json
+import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, field
+from typing import Any
 
 import httpx2
-import openai
 from agno.models.message import Message
 from agno.models.openai.like import OpenAILike
 from agno.models.response import ModelResponse
 
-from twintrack.chat.agno_chat import agno_messages
-from twintrack.chat.connections import sdk
+from twintrack.chat.connections import pools
 from twintrack.chat.dialect import Dialect
-from twintrack.chat.faults import fault
-from twintrack.chat.model import ChatModel, ChatRequest, Chunk
+from twintrack.chat.error_body import LONGEST_BODY
+from twintrack.chat.faults import Diagnosis
+from twintrack.chat.finish_reasons import REFUSAL, check_finish
+from twintrack.chat.model import ChatModel, ModelState
+from twintrack.chat.request import Body, ChatRequest, Chunk
+from twintrack.chat.throttle import Throttle
 from twintrack.errors import InputError, ProviderError
-from twintrack.providers import Endpoint
+from twintrack.parsing.limits import MAX_BYTES
+from twintrack.presets import Endpoint, Preset
 from twintrack.result import Usage
-from twintrack.task import Task
 
 _SECONDS_TO_DRAIN = 0.2
-_FAILED = ("error", "network_error", "insufficient_system_resource", "abort")
+_LONGEST_COMPLETION = 4 * MAX_BYTES  # As JSON, with its escapes.
+
+
+def state_for(preset: Preset, throttle: Throttle) -> ModelState:
+    return ModelState(Dialect(preset.schema_mode, preset.thinking_off), throttle)
 
 
 class ProviderChat(ChatModel):
-    def __init__(self, endpoint: Endpoint, dialect: Dialect | None = None) -> None:
-        self.name = endpoint.model
+    def __init__(self, endpoint: Endpoint, state: ModelState) -> None:
+        super().__init__(endpoint.model, state)
         self.endpoint = endpoint
-        self._dialect = dialect or Dialect(endpoint.preset)
 
-    @property
-    def schema_mode(self) -> str:
-        return self._dialect.schema_mode
+    async def load(self) -> None:
+        await pools.get()  # The first time, this reads the certificates.
 
-    async def load(self, task: Task[Any] | None = None) -> None:
-        await sdk.get()  # The first time, this reads the certificates.
-
-    async def stream(self, request: ChatRequest) -> AsyncGenerator[Chunk, None]:
-        rungs = self._dialect.start()
-        while True:
-            exchange = _Exchange.of(self.endpoint, self._dialect.parameters(request, rungs))
-            try:
-                deltas = cast(AsyncGenerator[ModelResponse, None], exchange.aresponse_stream(agno_messages(request)))
-                async with aclosing(deltas):
-                    async for delta in deltas:
-                        if delta.content is not None:
-                            yield Chunk(delta.content, delta.reasoning_content or "", exchange.finish, exchange.usage)
-            except ProviderError as error:
-                error.__context__ = None  # The SDK's error may echo the key.
-                # Only the provider's own words may name a parameter.
-                complaint = str(error).partition(f"(HTTP {error.status})")[2]
-                if error.code != "request_rejected" or not self._dialect.step_down(request, rungs, complaint):
-                    raise
-            else:
-                return
-            finally:
-                # Agno leaves its inner generators, and so the connection, to the garbage collector.
-                if exchange.opened is not None:
-                    self._dialect.remember(rungs)
-                    await exchange.opened.aclose()
-            yield Chunk(asked_again=True)
+    async def stream(self, request: ChatRequest, body: Body) -> AsyncGenerator[Chunk, None]:
+        parameters = dict(body)
+        messages = [Message(**message) for message in parameters.pop("messages")]
+        model = _CompatibleModel(id=self.name, request_params=parameters, endpoint=self.endpoint, request=request)
+        async with aclosing(model.ainvoke_stream(messages)) as deltas:
+            async for delta in deltas:
+                yield Chunk(delta.content or "", delta.reasoning_content or "", **delta.provider_data or {})
 
 
-@dataclass(repr=False)
-class _Exchange(OpenAILike):
-    """Agno's model for one request. It keeps what Agno's own drops: the finish reason, and an error's status."""
+@dataclass(repr=False, kw_only=True)
+class _CompatibleModel(OpenAILike):
+    """Agno's model for one request, which reads the provider's stream itself.
 
-    opened: httpx2.Response | None = None
-    finish: str | None = None
-    usage: Usage | None = None
+    Agno's own drops the finish reason and an error's body, which decide whether a value can be trusted and a request
+    repeated. The openai SDK under it would send the environment's OPENAI_ settings to any server, and spends most of
+    its time building a typed object for each chunk.
+    """
 
-    @classmethod
-    def of(cls, endpoint: Endpoint, parameters: dict[str, Any]) -> "_Exchange":
-        return cls(id=endpoint.model, base_url=endpoint.base_url, api_key=endpoint.api_key, request_params=parameters)
+    endpoint: Endpoint
+    request: ChatRequest
+    finish: str | None = field(default=None, init=False)
 
     def __repr__(self) -> str:
         return f"<request to {self.id}>"
 
-    async def ainvoke_stream(self, messages: list[Message], *_: Any, **__: Any) -> AsyncIterator[ModelResponse]:
+    async def ainvoke_stream(self, messages: list[Message], *_: Any, **__: Any) -> AsyncGenerator[ModelResponse, None]:
+        async with (await pools.get()).client(use_proxy=not self.endpoint.is_loopback) as http:
+            request = self._http_request(http, messages)
+            try:
+                response = await http.send(request, stream=True)
+            except Exception as error:  # noqa: BLE001 - httpx lets the errors of SOCKS and TLS libraries through.
+                raise self._unreachable(error, "could not be reached") from None
+            try:
+                async with aclosing(response), aclosing(self._deltas(response)) as deltas:
+                    async for delta in deltas:
+                        yield delta
+            except (httpx2.HTTPError, httpx2.StreamError, OSError) as error:
+                raise self._unreachable(error, "broke off its reply") from None
+
+    def _http_request(self, http: httpx2.AsyncClient, messages: list[Message]) -> httpx2.Request:
+        said = [{"role": message.role, "content": message.content} for message in messages]
+        key = self.endpoint.api_key
         try:
-            self.opened = await self._send([self._format_message(message) for message in messages])
-            kind = self.opened.headers.get("content-type", "")
-            if "json" in kind or "html" in kind:
-                # A server that does not stream, or one that is no provider.
-                yield self._read((await self.opened.aread()).decode(errors="replace"), whole=True)
-            else:
-                async for delta in self._read_events(self.opened):
-                    yield delta
+            return http.build_request(
+                "POST",
+                f"{self.endpoint.base_url}/chat/completions",
+                json={"model": self.id, "messages": said, **self.get_request_params()},
+                headers={"Authorization": f"Bearer {key}"} if key else {},
+            )
         except (ValueError, TypeError) as error:
             raise InputError(f"The request cannot be sent as JSON: {type(error).__name__}.") from None
-        except openai.APIStatusError as error:
-            raise fault(self.id, error.status_code, error.body, error.response.headers, self.api_key) from None
-        except (openai.APIConnectionError, httpx2.HTTPError, httpx2.StreamError) as error:
-            happened = "broke off its reply" if self.opened else "could not be reached"
-            cause = type(error.__cause__ or error).__name__
-            raise ProviderError(f"The provider of {self.id} at {self.base_url} {happened} ({cause}).") from None
 
-    async def _send(self, messages: list[dict[str, Any]]) -> httpx2.Response:
-        # The SDK's typed `create` walks the request and builds a model for each chunk, which is half its cost.
-        stream = await (await sdk.get()).post(
-            f"{self.base_url}/chat/completions",
-            body={"model": self.id, "messages": messages, "stream": True, **(self.request_params or {})},
-            options={"headers": {"Authorization": f"Bearer {self.api_key}" if self.api_key else openai.omit}},
-            cast_to=object,
-            stream=True,
-            stream_cls=openai.AsyncStream[object],
-        )
-        return stream.response
-
-    async def _read_events(self, response: httpx2.Response) -> AsyncIterator[ModelResponse]:
+    async def _deltas(self, response: httpx2.Response) -> AsyncGenerator[ModelResponse, None]:
+        if not response.is_success:
+            raise self._diagnosis.of(response.status_code, await _text_of(response, LONGEST_BODY), response.headers)
+        kind = response.headers.get("content-type", "")
+        if "json" in kind or "html" in kind:  # A server that does not stream, or one that is no provider.
+            yield self._read(await _text_of(response, _LONGEST_COMPLETION), in_stream=False)
+            return
         response.headers["content-type"] = "text/event-stream"  # Some servers label their streams as plain text.
-        events, answered = aiter(httpx2.EventSource(response)), False
+        events, count, answered = aiter(httpx2.EventSource(response, _LONGEST_COMPLETION)), 0, False
         async for event in events:
+            count += 1
             if event.data.startswith("[DONE]"):
-                self.finish = self.finish or "unknown"
                 await _drain(events)
+                if answered:
+                    yield ModelResponse(content="", provider_data={"finish_reason": self.finish or "unknown"})
                 break
             if event.data:
-                delta = self._read(event.data)
+                delta = self._read(event.data, in_stream=True)
                 answered = answered or bool(delta.content or delta.reasoning_content or self.finish)
                 yield delta
         if not answered:
-            raise self._no_completion(None)
-        yield ModelResponse(content="")
+            raise self._diagnosis.of(200, None, in_stream=count > 0)
 
-    def _read(self, data: str, whole: bool = False) -> ModelResponse:
-        """A chunk, or a whole completion. Tool calls are left out: none was offered, and Agno would loop on them."""
-        body = None
+    def _read(self, data: str, in_stream: bool) -> ModelResponse:
+        """A chunk, or a whole completion. Tool calls are left out, since no tool was offered."""
         try:
             body = json.loads(data)
-            if body.get("error") or (whole and not body.get("choices")):
-                raise self._no_completion(body)
-            if usage := body.get("usage"):
-                self.usage = Usage(int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0))
+            if body.get("error") or not (body.get("choices") or (in_stream and _is_no_error(body))):
+                raise self._diagnosis.of(200, body, in_stream=in_stream)
             choice = (body.get("choices") or [{}])[0]
-            self.finish = str(choice["finish_reason"]) if choice.get("finish_reason") else self.finish
-            if self.finish in _FAILED:
-                raise ProviderError(f"The provider of {self.id} gave up in the middle of its reply ({self.finish}).")
             said = choice.get("delta") or choice.get("message") or {}
-            reasoning = said.get("reasoning_content") or said.get("reasoning") or ""
-            return ModelResponse(content=_text(said.get("content")), reasoning_content=_text(reasoning))
+            if said.get("refusal") or (choice.get("finish_reason") and self.finish != REFUSAL):
+                self.finish = REFUSAL if said.get("refusal") else check_finish(self.id, str(choice["finish_reason"]))
+            return ModelResponse(
+                content=_text(said.get("content") or said.get("refusal")),
+                reasoning_content=_text(said.get("reasoning_content") or said.get("reasoning")),
+                provider_data={"finish_reason": self.finish, "usage": _usage(body.get("usage"))},
+            )
         except (ValueError, AttributeError, TypeError, LookupError, OverflowError, RecursionError):
-            raise self._no_completion(body) from None
+            raise self._diagnosis.of(200, None, in_stream=in_stream) from None
 
-    def _no_completion(self, body: Any) -> ProviderError:
-        return fault(self.id, 200, body, {}, self.api_key)
+    @property
+    def _diagnosis(self) -> Diagnosis:
+        return Diagnosis(self.id, self.request, self.endpoint.api_key)
+
+    def _unreachable(self, error: BaseException, happened: str) -> ProviderError:
+        provider, name = f"The provider of {self.id} at {self.endpoint.base_url}", type(error).__name__
+        while cause := error.__cause__ or error.__context__:
+            if isinstance(error := cause, ssl.SSLCertVerificationError):
+                return ProviderError(f"{provider} has a certificate that is not trusted.", code="bad_setup")
+        return ProviderError(f"{provider} {happened} ({name}).")
+
+
+def _is_no_error(chunk: dict[str, Any]) -> bool:
+    """Of a chunk without choices, such as the one with the usage. MiniMax and DashScope send errors in such chunks."""
+    return not (chunk.get("message") or (chunk.get("base_resp") or {}).get("status_code"))
+
+
+def _usage(counts: Any) -> Usage | None:
+    return Usage(int(counts.get("prompt_tokens") or 0), int(counts.get("completion_tokens") or 0)) if counts else None
 
 
 def _text(content: Any) -> str:
     if isinstance(content, list):
         return "".join(part["text"] for part in content if part.get("type") == "text")
     return content if isinstance(content, str) else ""
+
+
+async def _text_of(response: httpx2.Response, most_bytes: int) -> str:
+    data = bytearray()
+    async for piece in response.aiter_bytes():
+        data += piece
+        if len(data) > most_bytes:
+            break
+    return data.decode(errors="replace")
 
 
 async def _drain(events: AsyncIterator[Any]) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from twintrack.errors import ConfigError
+from twintrack.presets import is_loopback
 
 
 def serve(
@@ -18,7 +19,6 @@ def serve(
     import uvicorn
 
     from twintrack.web.app import app_for
-    from twintrack.web.guard import is_loopback
     from twintrack.web.service import Service
 
     service = Service()

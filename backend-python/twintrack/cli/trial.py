@@ -1,7 +1,7 @@
 """What `check` does: a few English and Chinese messages through every task, for each model."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
@@ -9,41 +9,41 @@ from rich.console import Console
 from rich.progress import Progress, TextColumn
 
 from twintrack import tasks
-from twintrack.chat.provider import ProviderChat
+from twintrack.chat.faults import is_in_setup
 from twintrack.cli.samples import MESSAGES, ORDERS, SPACES, Order
 from twintrack.errors import ConfigError, DeadlineError, ParseError, ProviderError
-from twintrack.generation.call import is_lasting
-from twintrack.generation.runner import Runner
+from twintrack.generation.jobs import task_job
+from twintrack.generation.loop import Call, StreamChatService, with_models
+from twintrack.generation.models import model_for
 from twintrack.printable import printable
 from twintrack.settings import Settings, backup_endpoint
 from twintrack.task import Task
-from twintrack.wiring import configure
 
 _FAILURES_TO_GIVE_UP = 2
 
 
-def candidates(names: list[str]) -> tuple[Settings, list[Runner]]:
-    """A runner for each model alone, so that no backup can hide its failures."""
+def candidates(names: list[str]) -> tuple[Settings, list[StreamChatService]]:
+    """A chat layer for each model alone, so that no backup can hide its failures."""
     own = next((name for name in names if ":" not in name), None)
     try:
-        settings, runner = configure()
+        chat = StreamChatService()
     except ConfigError:
         if own is None:
             raise
-        settings, runner = configure(model=own)  # A provider may be set, and its model left to this command.
-    named = [ProviderChat(backup_endpoint(name, settings.endpoint())) for name in names]
-    return settings, [replace(runner, models=[model]) for model in named or runner.models]
+        chat = StreamChatService(model=own)  # A provider may be set, and its model left to this command.
+    named = [model_for(backup_endpoint(name, chat.settings.endpoint()), chat.settings) for name in names]
+    return chat.settings, [with_models(chat, [model]) for model in named or chat.models]
 
 
-def describe_settings(settings: Settings, runner: Runner) -> dict[str, Any]:
+def describe_settings(settings: Settings, chat: StreamChatService) -> dict[str, Any]:
     endpoint = settings.endpoint()
     return {
         "provider": (endpoint.provider or "(none)") if endpoint else "embedded",
         "base_url": endpoint.base_url if endpoint else "(none)",
-        "model": endpoint.model if endpoint else runner.models[0].name,
+        "model": endpoint.model if endpoint else chat.models[0].name,
         "api_key": "set" if endpoint and endpoint.api_key else "not set",
         "backup_models": ", ".join(settings.backup_models) or "(none)",
-        "deadline": runner.deadline,
+        "deadline": settings.deadline,
     }
 
 
@@ -63,7 +63,7 @@ def _cases() -> list[tuple[Task[Any], str | None]]:
 
 @dataclass
 class Trial:
-    runner: Runner
+    chat: StreamChatService
     planned: int
     routed: int
     tracks: Counter[str] = field(default_factory=Counter)
@@ -74,24 +74,24 @@ class Trial:
     hopeless: bool = False
 
     async def run(self, task: Task[Any], right_space: str | None) -> None:
-        call = self.runner.call()
+        call = Call(self.chat, task_job(task), fallback=False)
         try:
-            result = (await self.runner.run(task, call, fallback=False)).result
+            result = (await call.run()).result
         except (ParseError, ProviderError, DeadlineError) as failure:
             self.problems.append(f"{task.name}: {failure}" if isinstance(failure, ParseError) else str(failure))
             is_down = (
                 not self.times and not isinstance(failure, ParseError) and len(self.problems) >= _FAILURES_TO_GIVE_UP
             )
-            self.hopeless = is_lasting(failure) or is_down
+            self.hopeless = is_in_setup(failure) or is_down
         else:
             assert result
             self.tracks[result.track] += 1
             self.times.append(result.ms)
             self.right_spaces += bool(right_space and result.space and result.space["label"] == right_space)
-        self.tokens += call.usage.total_tokens
+        self.tokens += call.tally.usage.total_tokens
 
     def summary(self, required_percent: float) -> dict[str, Any]:
-        model, answered = self.runner.models[0], len(self.times)
+        model, answered = self.chat.models[0], len(self.times)
         return {
             "model": model.name,
             "ok": not self.hopeless and 100 * answered >= required_percent * self.planned,
@@ -102,20 +102,20 @@ class Trial:
             "routed": self.routed,
             "median_ms": round(median(self.times)) if self.times else None,
             "tokens": self.tokens,
-            "schema_mode": model.schema_mode if self.times else None,
+            "schema_mode": model.state.dialect.schema_mode if self.times else None,
             "problems": list(dict.fromkeys(self.problems)),
         }
 
 
-async def run_trials(runners: list[Runner]) -> list[Trial]:
+async def run_trials(chats: list[StreamChatService]) -> list[Trial]:
     cases = _cases()
-    trials = [Trial(runner, len(cases), sum(space is not None for _, space in cases)) for runner in runners]
-    for runner in runners:
-        await runner.models[0].load()  # A download has a progress bar of its own.
+    trials = [Trial(chat, len(cases), sum(space is not None for _, space in cases)) for chat in chats]
+    for chat in chats:
+        await chat.models[0].load()  # A download has a progress bar of its own.
     columns = (TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:])
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         for trial in trials:
-            for task, space in progress.track(cases, description=printable(trial.runner.models[0].name)):
+            for task, space in progress.track(cases, description=printable(trial.chat.models[0].name)):
                 if not trial.hopeless:
                     await trial.run(task, space)
     return trials

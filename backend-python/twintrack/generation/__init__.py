@@ -1,1 +1,1 @@
-"""The way of a request, written once: attempts, the deadline, the choice of track. It is handed its models."""
+"""The way of a request, for tasks, plain chat and agents alike. Begin with `loop`."""

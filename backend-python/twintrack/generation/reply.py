@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from twintrack.chat.model import Chunk
-from twintrack.events import Event, PartialEvent, TextEvent, ThoughtEvent
+from twintrack.chat.request import Chunk
+from twintrack.events import DoneEvent, Event, PartialEvent, TextEvent, ThoughtEvent
+from twintrack.parsing.endings import UNTOLD
 from twintrack.parsing.loose_json import safe_json_parse
 from twintrack.parsing.reasoning_stream import Delta, ReasoningSplitter
+from twintrack.parsing.repairs import Repair
 from twintrack.parsing.syntax.strict import whole_characters
-from twintrack.result import Usage
+from twintrack.result import Result, Usage
 
 Emit = Callable[[Event], None]
 
@@ -33,6 +35,8 @@ class Reply:
         self.raw_length = 0
         self.finish_reason: str | None = None
         self.usage = Usage()
+        self.has_stalled = False  # The deadline came before its end.
+        self.losses: list[Repair] = []  # What the schema's validators dropped on track one.
 
     @property
     def raw(self) -> str:
@@ -63,6 +67,19 @@ class Reply:
             self._raw.append(text)
             self.raw_length += len(text)
             self._pass_on(self._splitter.feed(text) if self._splitter else Delta(text=text))
+
+    def cut(self, raw: str) -> None:
+        """End a reply that the provider has not ended, keeping this much of it."""
+        self._raw, self.raw_length, self.finish_reason = [raw], len(raw), "length"
+
+    @property
+    def has_shown(self) -> bool:
+        """Whether the caller has had text. A verbatim reply's reasoning counts, since its client knows no retries."""
+        return self._emit is not None and bool(self._texts or (self._splitter is None and self._thoughts))
+
+    def done(self, output: Any, result: Result[Any] | None = None) -> DoneEvent:
+        finish_reason = "stop" if self.finish_reason == UNTOLD else self.finish_reason
+        return DoneEvent(self.content, self.thought, output, result, finish_reason)
 
     def end(self) -> None:
         if self._splitter:

@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import replace
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import httpx2
 
-from twintrack.chat.model import ChatModel, ChatRequest, Chunk
-from twintrack.chat.provider import ProviderChat
+from twintrack.chat.model import ChatModel
+from twintrack.chat.provider import ProviderChat, state_for
+from twintrack.chat.request import Body, ChatRequest, Chunk
+from twintrack.chat.throttle import Throttle
 from twintrack.errors import ConfigError, ProviderError
-from twintrack.local import adapt, server, weights
-from twintrack.providers import Endpoint
-from twintrack.task import BuiltInTask, Task
-from twintrack.tasks.common import Inputs
+from twintrack.local import server, weights
+from twintrack.presets import PRESETS, Endpoint
+from twintrack.task import Task
 from twintrack.tasks.records import Record
 
 if TYPE_CHECKING:
@@ -32,80 +32,59 @@ _EXTRA = ("xllamacpp", "gguf", "huggingface_hub", "filelock")
 
 
 class EmbeddedChat(ChatModel):
-    def __init__(self, cache_dir: Path, gguf: Path | None) -> None:
+    def __init__(self, cache_dir: Path, gguf: Path | None, throttle: Throttle) -> None:
+        super().__init__(gguf.stem if gguf else "granite-4.0-350m", state_for(PRESETS["llamacpp"], throttle))
         self._cache, self._gguf = cache_dir.expanduser(), gguf and gguf.expanduser()
-        self.name = gguf.stem if gguf else "granite-4.0-350m"
+        self.needs_examples = gguf is None
 
-    @property
-    def schema_mode(self) -> str:
-        return "json_schema"
-
-    async def load(self, task: Task[Any] | None = None) -> None:
+    async def load(self) -> None:
         _announce(self.name)
-        if not (isinstance(task, BuiltInTask) and task.inputs):
-            await self._provider()
-            return
-        await self._choose(task.name, task.inputs)  # The first time, this encodes every space.
-        if task.name != "agent" and self._gguf:
-            await self._provider()
-        elif task.name != "agent" and adapt.is_able(task):
-            await self._read_examples(adapt.with_examples(task))
-
-    async def _read_examples(self, task: Task[Any]) -> None:
-        """The server keeps a prompt's start. Reading it takes seconds, and is as much loading as the weights are."""
-        provider, start = await self._provider(), task.messages[:-1]
-        if (seen := (provider, repr(start))) not in _prompts_read:
-            request = ChatRequest(messages=[*start, {"role": "user", "content": "."}], max_tokens=1)
-            async for _ in provider.stream(request):
-                pass
-            if len(_prompts_read) < 100:
-                _prompts_read.add(seen)
+        await self._provider()
 
     async def adapt(self, task: Task[Any]) -> Task[Any]:
-        if not (isinstance(task, BuiltInTask) and task.inputs):
-            return task
-        space, agent = await self._choose(task.name, task.inputs)
-        if task.name == "agent":
-            return adapt.with_agent(task, agent)
-        # A file of the user's own may hold any model, so it gets the prompts that any provider gets.
-        asked = adapt.title_only(task) if self._gguf else adapt.with_examples(task)
-        return adapt.with_space(task, asked, space, agent)
+        _announce(self.name)
+        small = await task.for_small_model(self) if task.for_small_model else task
+        if not small.settled:
+            provider = await self._provider()
+            if self.needs_examples and small is not task:
+                await _read_examples(provider, small)
+        return small
 
-    async def _choose(self, name: str, inputs: Inputs) -> tuple[Record | None, Record | None]:
-        if not inputs.spaces or inputs.conversation is None:
-            return None, None
+    async def closest(self, text: str, options: Sequence[Record]) -> int | None:
         similarity = await asyncio.to_thread(self._similarity)
-        text = inputs.conversation.latest if name == "agent" else inputs.conversation.opening
-
-        async def closest(records: tuple[Record, ...]) -> Record | None:
-            index = await similarity.closest(text, [(record.name, record.description) for record in records])
-            return None if index is None else records[index]
-
         try:
-            space = inputs.spaces[0] if name == "agent" else await closest(inputs.spaces)
-            return space, await closest(space.agents) if space else None
+            return await similarity.closest(text, [(option.name, option.description) for option in options])
         except httpx2.HTTPError as error:
             raise ProviderError(f"The embedded encoder failed ({type(error).__name__}).") from None
 
-    async def stream(self, request: ChatRequest) -> AsyncGenerator[Chunk, None]:
-        bounded = replace(request, max_tokens=min(request.max_tokens or _LONGEST_REPLY, _LONGEST_REPLY))
-        if bounded.temperature is None:
-            bounded = replace(bounded, temperature=_TEMPERATURE)
-        async with aclosing((await self._provider()).stream(bounded)) as chunks:
+    async def stream(self, request: ChatRequest, body: Body) -> AsyncGenerator[Chunk, None]:
+        limit = min(request.max_tokens or _LONGEST_REPLY, _LONGEST_REPLY)
+        bounded = {"temperature": _TEMPERATURE} | body | {"max_tokens": limit}
+        async with aclosing((await self._provider()).stream(request, bounded)) as chunks:
             async for chunk in chunks:
                 yield chunk
 
     async def _provider(self) -> ProviderChat:
         """Asked anew for each request, since a server that died is started again on another port."""
         running = await asyncio.to_thread(lambda: server.serve_text(self._gguf or weights.text_model(self._cache)))
-        return _provider_at(Endpoint(running.base_url, self.name, running.api_key, "llamacpp"))
+        return ProviderChat(Endpoint(running.base_url, self.name, running.api_key), self.state)
 
     def _similarity(self) -> "Similarity":
         return _similarity_at(server.serve_embeddings(weights.embedding_model(self._cache)))
 
 
-_prompts_read: set[tuple[ProviderChat, str]] = set()
-_provider_at = lru_cache(maxsize=8)(ProviderChat)
+_prompts_read: set[tuple[Endpoint, str]] = set()
+
+
+async def _read_examples(provider: ProviderChat, task: Task[Any]) -> None:
+    """The server keeps a prompt's start. Reading it takes seconds, and is as much loading as the weights are."""
+    start = task.messages[:-1]
+    if (seen := (provider.endpoint, repr(start))) not in _prompts_read:
+        request = ChatRequest(messages=[*start, {"role": "user", "content": "."}])
+        async for _ in provider.stream(request, {"messages": request.messages, "max_tokens": 1}):
+            pass
+        if len(_prompts_read) < 100:
+            _prompts_read.add(seen)
 
 
 @lru_cache(maxsize=2)

@@ -7,6 +7,7 @@ import atexit
 import json
 import os
 import secrets
+import signal
 import subprocess
 import sys
 import threading
@@ -15,7 +16,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from twintrack.errors import ConfigError
+from twintrack.errors import ConfigError, ProviderError
 
 _SCRIPT = Path(__file__).with_name("server_process.py")
 # Models this small gain little from more threads.
@@ -77,7 +78,8 @@ def _start(gguf: Path, role: str) -> tuple[LocalServer, subprocess.Popen[str]]:
     process = _spawn()
     address = _exchange(process, {"model": str(gguf), "threads": _thread_count(), "params": params})
     if not address:
-        _stop(process)
+        if _was_killed(process):
+            raise ProviderError("The embedded model's process was killed as it started; memory may be short.")
         raise ConfigError(
             f"llama.cpp could not load {gguf}: delete it and download it again, or set TWINTRACK_GGUF to another model."
         )
@@ -117,6 +119,15 @@ def _exchange(process: subprocess.Popen[str], request: dict[str, object]) -> str
         print(json.dumps(request), file=process.stdin, flush=True)
         return str(process.stdout.readline()).strip()
     return ""
+
+
+def _was_killed(process: subprocess.Popen[str]) -> bool:
+    """Whether a process that has gone silent was ended from outside, and did not fail by itself."""
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(1)
+    status = process.poll()
+    _stop(process)
+    return status in (-signal.SIGTERM, -getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
 def _stop(process: subprocess.Popen[str]) -> None:

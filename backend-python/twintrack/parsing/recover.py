@@ -12,6 +12,7 @@ from twintrack.errors import InputError, ParseError
 from twintrack.parsing import non_answers
 from twintrack.parsing.choice import Choice, Reading
 from twintrack.parsing.doubts import add_doubts
+from twintrack.parsing.endings import is_cut_off
 from twintrack.parsing.fitting.fitter import Fitter
 from twintrack.parsing.fitting.schemas import Schema, compiled
 from twintrack.parsing.limits import Budget, check_size
@@ -34,8 +35,6 @@ from twintrack.parsing.values import Broken, Cut, plain
 
 T = TypeVar("T", default=Any)
 
-_NATURAL_ENDS = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "tool_calls", "function_call", "normal"}
-
 
 @dataclass(frozen=True, slots=True)
 class Parsed(Generic[T]):
@@ -51,10 +50,6 @@ def parse(
     `reasoning` is the provider's separate channel. Any `finish_reason` but a natural stop means a possible cut.
     """
     return recover(text, Target(compiled(schema)), reasoning, finish_reason)  # type: ignore[arg-type]
-
-
-def is_cut_off(finish_reason: str | None) -> bool:
-    return finish_reason is None or finish_reason.lower() not in _NATURAL_ENDS
 
 
 def checked(text: str) -> str:
@@ -74,7 +69,7 @@ def recover(text: str, target: Target, reasoning: str = "", finish_reason: str |
         and (exact := target.schema.exact(text)) is not None
     ):
         return Parsed(exact)
-    return _Recovery(target, Budget(text + reasoning)).run(text, reasoning, is_cut_off(finish_reason))
+    return _Recovery(target, Budget(text + reasoning)).run(text, reasoning, finish_reason)
 
 
 def as_written(text: str, schema: Schema) -> Any:
@@ -99,15 +94,15 @@ class _Recovery:
             lambda text: inside(text, target.is_label, budget), budget, target.hints, target.schema.is_model
         )
 
-    def run(self, text: str, reasoning: str, cut_off: bool) -> Parsed[Any]:
+    def run(self, text: str, reasoning: str, finish_reason: str | None) -> Parsed[Any]:
         choice = Choice(self._read, self._is_attempt, first_will_do=self._target.from_text is not None)
         document = read_strict(text) if text.rstrip().endswith(("}", "]")) else None
-        set_aside = []
+        set_aside, cut_off = [], False
         if isinstance(document, dict | list):
             choice.consider([Candidate(document, [], alone=True)])
         else:
             parts = separate(text, self._budget, self._target.is_field, self._target.is_label)
-            text, set_aside, cut_off = parts.answer, parts.repairs, (cut_off or parts.unfinished) and not parts.ended
+            text, set_aside, cut_off = parts.answer, parts.repairs, is_cut_off(parts, finish_reason, self._budget)
             for candidates in self._candidates(text, reasoning, cut_off, choice):
                 if candidates:
                     add_doubts(candidates, text)

@@ -17,7 +17,7 @@ from twintrack.store.records import UNSTORABLE
 from twintrack.store.tables import calls
 
 if TYPE_CHECKING:
-    from twintrack.generation.runner import Report
+    from twintrack.generation.report import Report
 
 logger = logging.getLogger("twintrack")
 

@@ -10,10 +10,21 @@ from twintrack.parsing import non_answers
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.values import Cut
 from twintrack.parsing.words import WORD_EDGE, fold
-from twintrack.task import BuiltInTask, Settled, Task
-from twintrack.tasks.common import Inputs, Response, json_only
+from twintrack.task import Settled, SmallModel, Task
+from twintrack.tasks.common import Response, built_in, json_only
 from twintrack.tasks.conversation import Conversation
-from twintrack.tasks.records import Record, chosen, listing, name_hint, name_of, named, read_name, read_space, source_of
+from twintrack.tasks.records import (
+    Record,
+    chosen,
+    closest,
+    listing,
+    name_hint,
+    name_of,
+    named,
+    read_name,
+    read_space,
+    source_of,
+)
 from twintrack.tasks.words import keys, phrase
 
 _INSTRUCTIONS = (
@@ -38,7 +49,11 @@ def agent(chat: Chat, space: Any, *, language: str | None = None) -> Task[AgentR
             raise ValueError("it is a placeholder in place of an agent's name")
         return AgentResponse(agent_name=name_of(agent))
 
-    return BuiltInTask(
+    async def for_small_model(model: SmallModel) -> Task[AgentResponse]:
+        nearest = await closest(conversation.latest, record.agents, model)
+        return replace(task, settled=Settled(AgentResponse(agent_name=name_of(nearest))))
+
+    task: Task[AgentResponse] = built_in(
         name="agent",
         schema=AgentResponse,
         messages=conversation.prompt(f"{_INSTRUCTIONS}\n\nThe space and its agents:\n{listing([record])}\n\n{_FORM}"),
@@ -47,10 +62,11 @@ def agent(chat: Chat, space: Any, *, language: str | None = None) -> Task[AgentR
         fallback=lambda: AgentResponse(agent_name=None),
         hints={"agent_name": replace(agent_hint(record.agents), weak_keys=keys("text"), read=_read_whole_name)},
         settled=None if record.agents else Settled(AgentResponse(agent_name=None), "no_agents"),
-        inputs=Inputs(conversation=conversation, spaces=(record,)),
+        for_small_model=for_small_model,
         records=lambda response: (space, source_of(named(response.agent_name, record.agents))),
         wire=lambda result: {"agentName": result.value.agent_name},
     )
+    return task
 
 
 def agent_hint(agents: Iterable[Record]) -> Hint:

@@ -10,7 +10,8 @@ from twintrack.messages import Message, text_of
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.repairs import note_loss
 from twintrack.parsing.words import fold
-from twintrack.task import BuiltInTask
+from twintrack.task import Task
+from twintrack.tasks.common import built_in
 from twintrack.tasks.conversation import clipped
 from twintrack.tasks.questions import questions_from_prose, read_questions, usable_questions
 from twintrack.tasks.text.checks import check
@@ -41,7 +42,7 @@ class _Reading(NamedTuple):
     from_text: Callable[..., Any] | None = None
 
 
-def app_task(name: str, messages: Sequence[Message]) -> BuiltInTask[Any] | None:
+def app_task(name: str, messages: Sequence[Message]) -> Task[Any] | None:
     """A task whose answer is an object with one key, if the name is one that the apps use."""
     name = name.strip().lower()
     if name not in _READINGS:
@@ -49,7 +50,7 @@ def app_task(name: str, messages: Sequence[Message]) -> BuiltInTask[Any] | None:
     key, kind, hint, clean, from_text = _READINGS[name]
     prompt = clipped("\n".join(map(text_of, messages)), _LONGEST_PROMPT_READ)
     subject = Subject("\n".join(_USERS_TURN.findall(prompt)), sets_language=False)
-    return BuiltInTask(
+    return built_in(
         name=name,
         schema={"title": name, "type": "object", "properties": {key: kind}, "required": [key]},
         messages=messages,

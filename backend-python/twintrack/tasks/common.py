@@ -1,14 +1,12 @@
 """What the built-in tasks share."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from twintrack.parsing.repairs import note_loss
 from twintrack.parsing.words import fold, keys
-from twintrack.tasks.conversation import Conversation
-from twintrack.tasks.records import Record
+from twintrack.task import Task
 
 
 class Response(BaseModel):
@@ -16,15 +14,9 @@ class Response(BaseModel):
     model_config = ConfigDict(json_schema_serialization_defaults_required=True, defer_build=True)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Inputs:
-    """What a built-in task was made from."""
-
-    conversation: Conversation | None = None
-    spaces: tuple[Record, ...] = ()
-    count: int = 0
-    category: str | None = None
-    language: str | None = None
+def built_in(**fields: Any) -> Task[Any]:
+    """A task whose prompt shows the form of its answer, and whose own checks tell a refusal from a subject."""
+    return Task(schema_in_prompt=True, screens_text=False, **fields)
 
 
 def json_only(example: str) -> str:

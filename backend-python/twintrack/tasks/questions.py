@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 from typing import Any
+
+from pydantic import BaseModel, Field, create_model
 
 from twintrack.errors import InputError, ParseError
 from twintrack.messages import Chat
@@ -13,8 +17,9 @@ from twintrack.parsing.repairs import note_loss
 from twintrack.parsing.syntax.lines import after_marker, indent_of
 from twintrack.parsing.values import Cut
 from twintrack.parsing.words import fold
-from twintrack.task import BuiltInTask, Task
-from twintrack.tasks.common import Inputs, Response, json_only
+from twintrack.task import SmallModel, Task
+from twintrack.tasks import few_shot
+from twintrack.tasks.common import Response, built_in, json_only
 from twintrack.tasks.conversation import Conversation
 from twintrack.tasks.text import markup, talk
 from twintrack.tasks.text.checks import check
@@ -24,6 +29,7 @@ from twintrack.tasks.text.subject import NO_SUBJECT, Subject
 from twintrack.tasks.words import key_word, keys, phrase
 
 _MOST_QUESTIONS = 10
+_TOKENS_A_QUESTION = 55
 _INSTRUCTIONS = (
     "You suggest follow-up questions in a chat app. Write the questions that this user is most likely to ask next, "
     "in the user's own voice. Each is one short sentence that makes sense alone, opens a different direction, "
@@ -63,7 +69,7 @@ def related_questions(chat: Chat, *, count: int = 3, language: str | None = None
         questions = usable_questions(response.questions, conversation.subject, count, conversation.latest[:1000])
         return RelatedQuestionsResponse(questions=questions)
 
-    return BuiltInTask(
+    task: Task[RelatedQuestionsResponse] = built_in(
         name="related_questions",
         schema=RelatedQuestionsResponse,
         messages=conversation.prompt(f"{_INSTRUCTIONS} Give exactly {count}.\n\n{form}"),
@@ -71,8 +77,27 @@ def related_questions(chat: Chat, *, count: int = 3, language: str | None = None
         normalize=normalize,
         fallback=lambda: RelatedQuestionsResponse(questions=[]),
         hints={"questions": Hint(keys("questions"), read=read_questions, recognize=are_questions)},
-        inputs=Inputs(conversation=conversation, count=count),
+        for_small_model=lambda model: _small_questions(task, conversation, count, model),
     )
+    return task
+
+
+async def _small_questions(task: Task[Any], conversation: Conversation, count: int, model: SmallModel) -> Task[Any]:
+    if not model.needs_examples:
+        return task
+    if few_shot.is_chinese(conversation.latest, conversation.language):
+        raise few_shot.too_small("related questions in Chinese")
+    messages = few_shot.question_messages(conversation.latest, count, conversation.language)
+    return replace(
+        task, messages=messages, schema=_exactly(count), temperature=0, max_tokens=_TOKENS_A_QUESTION * count
+    )
+
+
+@cache
+def _exactly(count: int) -> type[BaseModel]:
+    """Only the grammar holds a small model to a count. Fewer are still accepted, where the reply was cut off."""
+    field = Field(json_schema_extra={"minItems": count, "maxItems": count})
+    return create_model("Questions", __base__=RelatedQuestionsResponse, questions=(list[str], field))
 
 
 # ---- Questions in a field: each taken whole, or dropped --------------------------------------------------------------

@@ -11,6 +11,7 @@ from twintrack.parsing.repairs import note_loss
 from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.parsing.values import Cut, Repeated
 from twintrack.parsing.words import fold
+from twintrack.task import SmallModel
 from twintrack.tasks import labels
 from twintrack.tasks.words import keys
 
@@ -60,6 +61,11 @@ def chosen(text: str | None, records: Sequence[Record], field: str) -> Record | 
     if record is None and text and fold(text) not in keys("none"):
         note_loss("unknown_label", f"$.{field}")
     return record
+
+
+async def closest(text: str, records: Sequence[Record], model: SmallModel) -> Record | None:
+    index = await model.closest(text, records) if records else None
+    return None if index is None else records[index]
 
 
 def source_of(record: Record | None) -> Any:

@@ -1,17 +1,18 @@
 """A title, and the space that the chat belongs to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from twintrack.messages import Chat
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.result import Result
-from twintrack.task import BuiltInTask, Task
+from twintrack.task import SmallModel, Task
 from twintrack.tasks import titles
-from twintrack.tasks.common import Inputs, json_only
+from twintrack.tasks.common import built_in, json_only
 from twintrack.tasks.conversation import Conversation
-from twintrack.tasks.records import Record, chosen, listing, name_hint, name_of, named, read_spaces, source_of
+from twintrack.tasks.records import Record, chosen, closest, listing, name_hint, name_of, named, read_spaces, source_of
 from twintrack.tasks.words import keys
 
 INSTRUCTIONS = (
@@ -25,6 +26,9 @@ class TitleSpaceResponse(titles.TitleResponse):
     space_label: str | None = None
 
 
+Routed = TypeVar("Routed", bound=TitleSpaceResponse)
+
+
 def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = None) -> Task[TitleSpaceResponse]:
     """A title, an emoji, and one of the given spaces or none."""
     conversation, offered = Conversation.of(chat, language), read_spaces(spaces, with_agents=False)
@@ -33,7 +37,7 @@ def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = Non
         label = name_of(chosen(response.space_label, offered, "space_label"))
         return titles.with_clean_title(response, conversation.subject).model_copy(update={"space_label": label})
 
-    return BuiltInTask(
+    return built_in(
         name="title_space",
         schema=TitleSpaceResponse,
         messages=conversation.prompt(f"{INSTRUCTIONS}\n\nSpaces:\n{listing(offered)}\n\n{json_only(f'{{{FIELDS}}}')}"),
@@ -41,10 +45,28 @@ def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = Non
         normalize=normalize,
         fallback=lambda: TitleSpaceResponse(title=titles.title_from_message(conversation)),
         hints=space_hints(offered),
-        inputs=Inputs(conversation=conversation, spaces=offered),
+        for_small_model=partial(small_routing, TitleSpaceResponse, conversation, offered),
         records=lambda response: (source_of(named(response.space_label, offered)), None),
         wire=_wire,
     )
+
+
+async def small_routing(
+    response: type[Routed], conversation: Conversation, offered: Sequence[Record], model: SmallModel
+) -> Task[Any]:
+    """The small model writes only the title. Its encoder chooses the space and the agent, which it does better."""
+    space = await closest(conversation.opening, offered, model)
+    agent = await closest(conversation.opening, space.agents, model) if space else None
+    titled: Task[Any] = await titles.small_title(conversation, model)
+    normalize, fallback = titled.normalize, titled.fallback
+    assert normalize and fallback
+
+    def routed(title: titles.TitleResponse) -> Routed:
+        return response.model_validate(
+            title.model_dump() | {"space_label": name_of(space), "agent_name": name_of(agent)}
+        )
+
+    return replace(titled, normalize=lambda title: routed(normalize(title)), fallback=lambda: routed(fallback()))
 
 
 def space_hints(offered: Iterable[Record]) -> dict[str, Hint]:

@@ -7,11 +7,11 @@ from typing import Any
 
 from twintrack.messages import Chat
 from twintrack.result import Result
-from twintrack.task import BuiltInTask, Task
+from twintrack.task import Task
 from twintrack.tasks import spaces as space_task
 from twintrack.tasks import titles
 from twintrack.tasks.agent_choice import agent_hint
-from twintrack.tasks.common import Inputs, json_only
+from twintrack.tasks.common import built_in, json_only
 from twintrack.tasks.conversation import Conversation
 from twintrack.tasks.records import Record, chosen, listing, name_of, read_spaces, source_of
 
@@ -45,7 +45,7 @@ def title_space_agent(
         space, agent = choice(response)
         return source_of(space), source_of(agent)
 
-    return BuiltInTask(
+    return built_in(
         name="title_space_agent",
         schema=TitleSpaceAgentResponse,
         messages=conversation.prompt(f"{_INSTRUCTIONS}\n\nSpaces:\n{listing(offered)}\n\n{_FORM}"),
@@ -54,7 +54,7 @@ def title_space_agent(
         fallback=lambda: TitleSpaceAgentResponse(title=titles.title_from_message(conversation)),
         hints=space_task.space_hints(offered)
         | {"agent_name": agent_hint(each for one in offered for each in one.agents)},
-        inputs=Inputs(conversation=conversation, spaces=offered),
+        for_small_model=partial(space_task.small_routing, TitleSpaceAgentResponse, conversation, offered),
         records=records,
         wire=_wire,
     )
@@ -69,7 +69,6 @@ def with_ids(task: Task[TitleSpaceAgentResponse]) -> Task[TitleSpaceAgentRespons
             "agentId": result.agent and result.agent.id,
         }
 
-    assert isinstance(task, BuiltInTask)
     return replace(task, wire=wire)
 
 

@@ -1,6 +1,8 @@
 """One practical tip for the day."""
 
+import random
 import re
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -13,8 +15,9 @@ from twintrack.parsing.repairs import note_loss
 from twintrack.parsing.syntax.lines import after_marker
 from twintrack.parsing.values import Bare
 from twintrack.parsing.words import fold
-from twintrack.task import BuiltInTask, Task
-from twintrack.tasks.common import Inputs, Response, json_only, read_text
+from twintrack.task import SmallModel, Task
+from twintrack.tasks import few_shot
+from twintrack.tasks.common import Response, built_in, json_only, read_text
 from twintrack.tasks.conversation import language_rule, setting
 from twintrack.tasks.text import markup, talk
 from twintrack.tasks.text.checks import check
@@ -46,15 +49,27 @@ def daily_tip(
     """One practical tip, without greeting or sign-off."""
     category, language = setting(category, "category"), setting(language, "language")
     subject = Subject(category or "", language)
-    return BuiltInTask(
+    task: Task[DailyTipResponse] = built_in(
         name="daily_tip",
         schema=DailyTipResponse,
         messages=_prompt(category, language, _today(setting(timezone, "time zone"))),
         from_text=partial(_tip_from_prose, subject=subject),
         normalize=partial(_normalize, subject=subject),
         hints={"tip": Hint(keys("tip"), ("content", "text", "内容"), _read_tip)},
-        inputs=Inputs(category=category, language=language),
+        for_small_model=lambda model: _small_tip(task, category, language, model),
     )
+    return task
+
+
+async def _small_tip(task: Task[Any], category: str | None, language: str | None, model: SmallModel) -> Task[Any]:
+    if not model.needs_examples:
+        return task
+    if category and few_shot.is_chinese(category, language):
+        raise few_shot.too_small("Chinese tips on a category of yours")
+    category = category or random.choice(few_shot.tip_categories(language))
+    temperature, min_p = (0.3, 0.4) if few_shot.is_chinese(category, language) else (0.7, 0.1)
+    messages = few_shot.tip_messages(category, language)
+    return replace(task, messages=messages, temperature=temperature, sampling={"min_p": min_p}, max_tokens=100)
 
 
 def _prompt(category: str | None, language: str | None, today: str) -> list[Message]:

@@ -1,6 +1,7 @@
 """A title and an emoji for a chat."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,8 +14,9 @@ from twintrack.parsing.repairs import note_loss
 from twintrack.parsing.syntax.lines import after_marker
 from twintrack.parsing.values import Bare, Cut
 from twintrack.parsing.words import fold
-from twintrack.task import BuiltInTask, Task
-from twintrack.tasks.common import Inputs, Response, json_only, read_text
+from twintrack.task import SmallModel, Task
+from twintrack.tasks import few_shot
+from twintrack.tasks.common import Response, built_in, json_only, read_text
 from twintrack.tasks.conversation import Conversation
 from twintrack.tasks.text import markup, talk
 from twintrack.tasks.text.checks import check
@@ -58,8 +60,8 @@ def title(chat: Chat, *, language: str | None = None) -> Task[TitleResponse]:
     return title_of(Conversation.of(chat, language))
 
 
-def title_of(conversation: Conversation) -> BuiltInTask[TitleResponse]:
-    return BuiltInTask(
+def title_of(conversation: Conversation) -> Task[TitleResponse]:
+    return built_in(
         name="title",
         schema=TitleResponse,
         messages=conversation.prompt(f"{INSTRUCTIONS}\n\n{json_only(f'{{{FIELDS}}}')}"),
@@ -67,8 +69,15 @@ def title_of(conversation: Conversation) -> BuiltInTask[TitleResponse]:
         normalize=partial(with_clean_title, subject=conversation.subject),
         fallback=lambda: TitleResponse(title=title_from_message(conversation)),
         hints=title_hints(),
-        inputs=Inputs(conversation=conversation),
+        for_small_model=partial(small_title, conversation),
     )
+
+
+async def small_title(conversation: Conversation, model: SmallModel) -> Task[TitleResponse]:
+    if not model.needs_examples:
+        return title_of(conversation)
+    messages = few_shot.title_messages(conversation.opening, conversation.language)
+    return replace(title_of(conversation), messages=messages, temperature=0, max_tokens=64)
 
 
 def title_from_message(conversation: Conversation) -> str:

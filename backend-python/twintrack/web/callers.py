@@ -1,49 +1,54 @@
 """A provider that a request names for itself."""
 
+import hashlib
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from twintrack.chat.dialect import Dialect
-from twintrack.chat.provider import ProviderChat
+from twintrack.chat.model import ModelState
+from twintrack.chat.provider import ProviderChat, state_for
+from twintrack.chat.throttle import Throttle
 from twintrack.errors import ConfigError, InputError
-from twintrack.generation.runner import Runner
-from twintrack.providers import PRESETS, Endpoint, normal_url, preset_name
-from twintrack.settings import Settings
+from twintrack.generation.loop import StreamChatService, with_models
+from twintrack.presets import PRESETS, Endpoint, address_of, is_loopback, normal_url, preset_name
 from twintrack.web.bodies import ProviderBody
-from twintrack.web.guard import is_loopback
 from twintrack.web.replies import RefusedError
 
 _MOST_REMEMBERED = 256
 
 
 class CallersProviders:
-    def __init__(self, settings: Settings, runner: Runner) -> None:
-        self._runner = runner
-        self._own = runner.models[0].endpoint if isinstance(runner.models[0], ProviderChat) else None
+    def __init__(self, chat: StreamChatService) -> None:
+        self._chat = chat
+        self._own = chat.models[0].endpoint if isinstance(chat.models[0], ProviderChat) else None
         hosted = (each.base_url for each in PRESETS.values() if not is_loopback(urlsplit(each.base_url).hostname or ""))
         own = [self._own.base_url] if self._own else []
-        self._allowed = {*hosted, *own, *map(normal_url, settings.allowed_base_urls)}
-        # All that is kept of a caller's provider is which parameters it takes. The key lives as long as its request.
-        self._dialect_of = lru_cache(_MOST_REMEMBERED)(lambda keyless: Dialect(keyless.preset))
+        self._allowed = {*hosted, *own, *map(normal_url, chat.settings.allowed_base_urls)}
+        self._state_of = lru_cache(_MOST_REMEMBERED)(self._new_state)
 
-    def runner(self, body: ProviderBody, header_key: str | None) -> Runner:
+    def chat_for(self, body: ProviderBody, header_key: str | None) -> StreamChatService:
         key = (body.api_key.get_secret_value() if body.api_key else header_key or "").strip() or None
         if not (body.provider or body.base_url or body.model or key):
-            return self._runner
+            return self._chat
         try:
             endpoint = self._endpoint(body, key)
         except ConfigError as error:
             raise InputError(str(error)) from None
         if endpoint == self._own:
-            return self._runner
-        model = ProviderChat(endpoint, self._dialect_of(replace(endpoint, api_key=None)))
-        return replace(self._runner, models=[model])
+            return self._chat
+        # Limits and refusals belong to an account, but a key lives only as long as its request.
+        account = hashlib.sha256((endpoint.api_key or "").encode()).digest()
+        state = self._state_of(replace(endpoint, api_key=None), account)
+        return with_models(self._chat, [ProviderChat(endpoint, state)])
+
+    def _new_state(self, endpoint: Endpoint, account: bytes) -> ModelState:
+        settings = self._chat.settings
+        return state_for(endpoint.preset, Throttle(settings.max_concurrency, settings.per_minute))
 
     def _endpoint(self, body: ProviderBody, key: str | None) -> Endpoint:
         provider = preset_name(body.provider) if body.provider else None
-        given = body.base_url or (PRESETS[provider].base_url if provider else self._own and self._own.base_url)
+        given = body.base_url or (address_of(provider) if provider else self._own and self._own.base_url)
         if not given:
             raise InputError("A `model` or a key needs a `provider` or a `baseUrl` beside it.")
         base_url = self._checked(given)

@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import ipaddress
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 
@@ -10,6 +9,7 @@ from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from twintrack.presets import is_loopback
 from twintrack.settings import Settings
 from twintrack.web.replies import RefusedError, error_reply
 
@@ -17,13 +17,6 @@ MAX_BODY = 10 * 1024 * 1024
 
 _SECONDS_TO_DISCARD = 2
 _OPEN_PATHS = ("/", "/api/health", "/docs", "/openapi.json")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def route_path(scope: Scope) -> str:

@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 
-from twintrack.generation.runner import Report
+from twintrack.generation.report import Report
 
 # Callers may name models, and each name would be a series for ever.
 _MOST_MODELS = 50

@@ -9,15 +9,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Request, Response
 from pydantic_core import to_json
 
-from twintrack.chat.model import ChatRequest
+from twintrack.chat.finish_reasons import as_openai
+from twintrack.chat.request import ChatRequest
 from twintrack.errors import InputError
 from twintrack.events import DoneEvent, TextEvent, ThoughtEvent
-from twintrack.generation.call import Call
-from twintrack.generation.reply import Emit
-from twintrack.generation.runner import Runner
+from twintrack.generation.jobs import reply_job, task_job
+from twintrack.generation.loop import Call
 from twintrack.generation.streams import events_of
 from twintrack.messages import Message, as_messages
-from twintrack.task import BuiltInTask, Task
+from twintrack.task import Task
 from twintrack.tasks.app_tasks import app_task
 from twintrack.web.openai_bodies import ERRORS, STREAM, Completion, CompletionBody, ModelList
 from twintrack.web.replies import JsonRoute, as_openai_error, explain, json_reply
@@ -47,21 +47,21 @@ async def chat_completions(
     x_task: Annotated[str, Header(description="Open WebUI's task, such as title_generation.")] = "",
 ) -> Response:
     """The prompt goes to the model as it is, and the reply comes back clean. There is no fallback here."""
-    runner, messages = service_of(request).runner, as_messages(body.messages)
-    exchange = _Exchange(body, runner, runner.call())
+    messages = as_messages(body.messages)
     task, bare_key = _task_for(body, x_task, messages)
     if task is None and (body.tools or body.functions):
         raise InputError(
             "twintrack is a task model and no general proxy: it takes no `tools`.", code="tools_not_supported"
         )
+    job = task_job(task) if task else reply_job(_passed_through(body, messages), verbatim=True)
+    writer = _CompletionWriter(body, Call(service_of(request).chat, job, fallback=False))
     async with while_connected(request.receive):
-        if task:
-            value = (await runner.run(task, exchange.call, fallback=False)).output
-            return exchange.whole(value[bare_key] if bare_key else to_json(value).decode())
-        if body.stream:
-            return await exchange.relayed(_passed_through(body, messages))
-        done = await runner.chat(_passed_through(body, messages), exchange.call, verbatim=True)
-        return exchange.whole(done.content, done.thought, done.finish_reason)
+        if body.stream and not task:
+            return await writer.relayed()
+        done = await writer.call.run()
+    if task:
+        return writer.whole(done.output[bare_key] if bare_key else to_json(done.output).decode())
+    return writer.whole(done.content, done.thought, done.finish_reason)
 
 
 def _task_for(body: CompletionBody, x_task: str, messages: list[Message]) -> tuple[Task[Any] | None, str | None]:
@@ -69,13 +69,14 @@ def _task_for(body: CompletionBody, x_task: str, messages: list[Message]) -> tup
     wanted, limit = body.response_format, body.max_completion_tokens or body.max_tokens
     if wanted and wanted.type != "text":
         schema = {"type": "object"} if (given := wanted.schema_given()) is None else given
-        return BuiltInTask(
+        return Task(
             name="custom",
             schema=schema,
             messages=messages,
             temperature=body.temperature,
             sampling=body.sampling(),
             max_tokens=limit,
+            think=True,
         ), None
     is_title = body.model == _TITLE_MODEL
     task = app_task("title_generation" if is_title else x_task, messages)
@@ -98,11 +99,10 @@ def _passed_through(body: CompletionBody, messages: list[Message]) -> ChatReques
 
 
 @dataclass
-class _Exchange:
+class _CompletionWriter:
     """Writes one call's reply in OpenAI's shapes."""
 
     body: CompletionBody
-    runner: Runner
     call: Call
     id: str = field(default_factory=lambda: f"chatcmpl-{uuid.uuid4().hex}")
     created: int = field(default_factory=lambda: int(time.time()))
@@ -115,12 +115,12 @@ class _Exchange:
 
         if self.body.stream:
             return EventStream(lines())
-        choice = {"index": 0, "message": message, "finish_reason": _known(finish_reason)}
+        choice = {"index": 0, "message": message, "finish_reason": as_openai(finish_reason)}
         return json_reply(self._envelope("chat.completion", [choice]) | self._usage())
 
-    async def relayed(self, chat: ChatRequest) -> Response:
+    async def relayed(self) -> Response:
         """The status waits for the model's first word, so that a failure before it is a real HTTP error."""
-        lines = self._relay(chat)
+        lines = self._relay()
         first = await anext(lines)
 
         async def all_lines() -> AsyncGenerator[bytes, None]:
@@ -135,12 +135,8 @@ class _Exchange:
 
         return EventStream(all_lines())
 
-    async def _relay(self, chat: ChatRequest) -> AsyncGenerator[bytes, None]:
-        async def work(emit: Emit) -> DoneEvent:
-            self.call.emit = emit
-            return await self.runner.chat(chat, self.call, verbatim=True)
-
-        async with events_of(work) as events:
+    async def _relay(self) -> AsyncGenerator[bytes, None]:
+        async with events_of(self.call.run) as events:
             async for event in events:
                 if isinstance(event, TextEvent | ThoughtEvent):
                     yield self._chunk(
@@ -156,16 +152,12 @@ class _Exchange:
     def _ending(self, finish_reason: str | None) -> bytes:
         counted = self.body.stream_options and self.body.stream_options.include_usage
         usage = data_line(self._envelope("chat.completion.chunk", []) | self._usage()) if counted else b""
-        return self._chunk({}, _known(finish_reason)) + usage + _DONE
+        return self._chunk({}, as_openai(finish_reason)) + usage + _DONE
 
     def _envelope(self, kind: str, choices: list[Any]) -> dict[str, Any]:
         return {"id": self.id, "object": kind, "created": self.created, "model": self.body.model, "choices": choices}
 
     def _usage(self) -> dict[str, Any]:
-        used = self.call.usage
+        used = self.call.tally.usage
         counts = {"prompt_tokens": used.input_tokens, "completion_tokens": used.output_tokens}
         return {"usage": counts | {"total_tokens": used.total_tokens}}
-
-
-def _known(finish_reason: str | None) -> str:
-    return finish_reason if finish_reason in ("length", "content_filter") else "stop"

@@ -5,13 +5,13 @@ import json
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from typing import Any
 
 from fastapi import Request
 
 from twintrack.errors import TwintrackError
-from twintrack.generation.runner import Report, Runner
+from twintrack.generation.loop import StreamChatService
+from twintrack.generation.report import Report
 from twintrack.store.call_log import CallLog
 from twintrack.store.database import Database
 from twintrack.store.errors import StoreUnavailableError
@@ -21,25 +21,25 @@ from twintrack.web.bodies import ProviderBody
 from twintrack.web.callers import CallersProviders
 from twintrack.web.metrics import Metrics
 from twintrack.web.sharing import Sharing
-from twintrack.wiring import configure
 
 logger = logging.getLogger("twintrack")
 
 
 class Service:
     def __init__(self, **keywords: Any) -> None:
-        self.settings, runner = configure(**keywords)
-        self.runner = replace(runner, on_report=self._record)
-        self._callers = CallersProviders(self.settings, self.runner)
+        self.chat = StreamChatService(**keywords)
+        self.chat.observers = [self._record]
+        self.settings = self.chat.settings
+        self._callers = CallersProviders(self.chat)
         self._database = Database(self.settings.database())
         self._log = CallLog(self._database, keep_text=self.settings.log_text)
         self._logging: asyncio.Task[None] | None = None
         self.spaces = SpaceStore(self._database)
-        self.metrics = Metrics([model.name for model in runner.models])
+        self.metrics = Metrics([model.name for model in self.chat.models])
         self.tips = Sharing()
 
-    def runner_for(self, request: Request, body: ProviderBody) -> Runner:
-        return self._callers.runner(body, request.headers.get("x-llm-api-key"))
+    def chat_for(self, request: Request, body: ProviderBody) -> StreamChatService:
+        return self._callers.chat_for(body, request.headers.get("x-llm-api-key"))
 
     async def check_database(self) -> None:
         """Migrate now. A database that is wrong raises; one that is only down may come back."""
@@ -72,11 +72,13 @@ class Service:
 
     async def _load_model(self) -> None:
         try:
-            await self.runner.models[0].load()
+            await self.chat.models[0].load()
         except TwintrackError as error:
             logger.warning("%s", error)
 
     def _record(self, report: Report) -> None:
+        if report.reason == "cancelled":  # A user who pressed Stop is no failure of the model's.
+            return
         self.metrics.count(report)
         self._log.record(report)
         if self._logging is None or self._logging.done():

@@ -11,9 +11,8 @@ from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from twintrack.client import Client
+from twintrack.client import Client, default_client
 from twintrack.events import DoneEvent, Event
-from twintrack.module_calls import default_client
 from twintrack.task import Task, wire_reply
 from twintrack.web.replies import explain
 

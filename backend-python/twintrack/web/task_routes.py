@@ -8,16 +8,17 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from twintrack import tasks
-from twintrack.chat.model import ChatRequest
+from twintrack.chat.request import ChatRequest
 from twintrack.errors import InputError
 from twintrack.events import DoneEvent
+from twintrack.generation.jobs import reply_job, task_job
+from twintrack.generation.loop import Call, StreamChatService
+from twintrack.generation.off_loop import off_loop
 from twintrack.generation.reply import Emit
-from twintrack.generation.runner import Runner
 from twintrack.generation.streams import events_of
-from twintrack.generation.tracks import off_loop
 from twintrack.messages import as_messages, with_instructions
 from twintrack.parsing.loose_json import safe_json_parse
-from twintrack.result import Result
+from twintrack.result import Result, counts
 from twintrack.task import Task
 from twintrack.tasks.by_name import read_reply
 from twintrack.tasks.spaces_and_agents import with_ids
@@ -92,7 +93,7 @@ async def stream_chat(request: Request, body: bodies.StreamChatBody) -> Response
     asked = ["Reply in JSON."] * json_mode + [f"Write in this language: {body.language}."] * bool(body.language)
     messages = with_instructions(messages, " ".join(asked)) if asked else messages
     chat = ChatRequest(messages=messages, json_mode=json_mode, temperature=body.temperature)
-    return _chat_stream(service_of(request).runner_for(request, body), chat)
+    return _chat_stream(service_of(request).chat_for(request, body), chat)
 
 
 @router.post("/parse", response_model=bodies.ParseReply)
@@ -129,15 +130,15 @@ def _labelled(space: dict[str, Any]) -> dict[str, Any]:
 
 async def _answer(request: Request, body: bodies.TaskBody, task: Task[Any], shared: bool = False) -> Response:
     service = service_of(request)
-    runner = service.runner_for(request, body)
+    chat = service.chat_for(request, body)
 
     async def alone(emit: Emit | None) -> DoneEvent:
-        return await runner.run(task, runner.call(emit))
+        return await Call(chat, task_job(task)).run(emit)
 
     async def work(emit: Emit | None) -> DoneEvent:
         if not shared:
             return await alone(emit)
-        model = runner.models[0]
+        model = chat.models[0]
         return await service.tips.join((getattr(model, "endpoint", model), repr(task.messages)), alone, emit)
 
     if body.stream:
@@ -147,20 +148,20 @@ async def _answer(request: Request, body: bodies.TaskBody, task: Task[Any], shar
     return json_reply(ending["output"] | {"meta": ending["meta"]})
 
 
-def _chat_stream(runner: Runner, chat: ChatRequest) -> Response:
-    call = runner.call()
+def _chat_stream(service: StreamChatService, chat: ChatRequest) -> Response:
+    call = Call(service, reply_job(chat))
 
     async def work(emit: Emit) -> DoneEvent:
-        call.emit = emit
-        done = await runner.chat(chat, call)
+        done = await call.run(emit)
         if not chat.json_mode:
             return done
         return replace(done, output=await off_loop(len(done.content), lambda: safe_json_parse(done.content)))
 
     def ending(done: DoneEvent) -> dict[str, Any]:
+        spent = counts(call.model.name, call.tally.attempts, call.clock.ms, call.tally.usage)
         return {
             "output": done.output,
-            "meta": {"track": None, "repairs": [], "finish_reason": done.finish_reason} | call.meta(),
+            "meta": {"track": None, "repairs": [], "finish_reason": done.finish_reason} | spent,
         }
 
     return stream_reply(events_of(work), ending)

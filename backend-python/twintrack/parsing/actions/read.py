@@ -13,11 +13,12 @@ from twintrack.parsing.actions.first import first_move, move_in_reasoning
 from twintrack.parsing.actions.lines import first_observation, thought_before
 from twintrack.parsing.actions.moves import NOTHING, Move
 from twintrack.parsing.actions.native import is_tool_token
+from twintrack.parsing.endings import is_cut_off
 from twintrack.parsing.fitting.schemas import compiled
 from twintrack.parsing.limits import Budget, LimitError, too_deep
 from twintrack.parsing.loose_json import safe_json_parse
 from twintrack.parsing.reasoning import separate
-from twintrack.parsing.recover import checked, is_cut_off
+from twintrack.parsing.recover import checked
 from twintrack.parsing.values import Cut, plain
 from twintrack.parsing.words import fold, keys
 
@@ -48,7 +49,7 @@ def parse_action(
 ) -> Action | FinalAnswer:
     """Read a reply in any protocol. `tools` holds `Tool`s, or dicts of `name` and `parameters`."""
     try:
-        return _ActionReader(tools, checked(text), reasoning).read(is_cut_off(finish_reason))
+        return _ActionReader(tools, checked(text), reasoning).read(finish_reason)
     except RecursionError:
         raise too_deep() from None
 
@@ -58,9 +59,9 @@ class _ActionReader:
         self._parameters = dict(map(_described, tools))
         self._text, self._reasoning, self._budget = text, reasoning, Budget(text + reasoning)
 
-    def read(self, cut_off: bool) -> Action | FinalAnswer:
+    def read(self, finish_reason: str | None) -> Action | FinalAnswer:
         parts = separate(self._text, self._budget, is_tool_token)
-        text, cut_off = parts.answer, (cut_off or parts.unfinished) and not parts.ended
+        text, cut_off = parts.answer, is_cut_off(parts, finish_reason, self._budget)
         if text.strip():
             move = first_move(text, cut_off, self._is_tool, self._budget)
         else:

@@ -4,7 +4,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
 from pydantic import BaseModel, PydanticUserError, ValidationError
@@ -33,6 +33,14 @@ class Schema(ABC):
         except RecursionError:
             raise InputError("The schema refers to itself without end.") from None
         self.names = compiler.names
+
+    @cached_property
+    def instructions(self) -> str:
+        """For a prompt."""
+        return (
+            "Reply with one JSON value and nothing else. It must be valid under this JSON Schema. "
+            f"Give real values, not the schema itself.\n{to_json(self.document).decode()}"
+        )
 
     @abstractmethod
     def build(self, data: Any) -> Any:

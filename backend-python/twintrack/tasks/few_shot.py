@@ -8,7 +8,8 @@ from collections.abc import Iterable
 
 import regex
 
-from twintrack.local.examples import ALL, CHINESE, EMOJIS, ENGLISH, JAPANESE, Examples
+from twintrack.errors import ProviderError
+from twintrack.tasks.examples import ALL, CHINESE, EMOJIS, ENGLISH, JAPANESE, Examples
 
 Messages = list[dict[str, str]]
 
@@ -33,11 +34,12 @@ _CHINESE_TITLE_INSTRUCTION = (
 )
 # This much Chinese is the message itself, however much code is pasted after it.
 _SENTENCE_OF_HAN = 8
+_MOST_BYTES = 400  # The model reads a few dozen tokens a second on one core.
 
 
 def title_messages(text: str, language: str | None) -> Messages:
     """Ask for `{"title": ..., "emojis": [...]}`."""
-    written = _written_in(text)
+    written = _written_in(_clipped(text))
     wanted = _named(language) if language else written
     instruction = (
         "Give the user's message a short title of 2 to 6 words and one emoji for its topic. Do not answer the "
@@ -52,7 +54,7 @@ def title_messages(text: str, language: str | None) -> Messages:
 
 def question_messages(text: str, count: int, language: str | None) -> Messages:
     """Ask for `{"questions": [...]}`. Only the schema's `minItems` and `maxItems` hold the model to the count."""
-    written = _written_in(text)
+    written = _written_in(_clipped(text))
     wanted = _named(language) if language else written
     instruction = (
         f"Write {count} different questions that people often ask about the topic of the message, "
@@ -83,12 +85,24 @@ def is_chinese(text: str, language: str | None) -> bool:
     return (_named(language) if language else _written_in(text)) is CHINESE
 
 
+def too_small(what: str) -> ProviderError:
+    return ProviderError(
+        f"The embedded model is too small for {what}; set TWINTRACK_PROVIDER and TWINTRACK_MODEL, or TWINTRACK_GGUF to "
+        "a larger model's file.",
+        code="model_too_small",
+    )
+
+
 def _conversation(instruction: str, turns: Iterable[tuple[str, object]], text: str) -> Messages:
     messages = [{"role": "system", "content": instruction}]
     for asked, answer in turns:
         messages.append({"role": "user", "content": asked})
         messages.append({"role": "assistant", "content": json.dumps(answer, ensure_ascii=False)})
-    return [*messages, {"role": "user", "content": text}]
+    return [*messages, {"role": "user", "content": _clipped(text)}]
+
+
+def _clipped(text: str) -> str:
+    return text[:_MOST_BYTES].encode()[:_MOST_BYTES].decode(errors="ignore")
 
 
 def _named(language: str) -> Examples | None:

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from twintrack.local.examples import CHINESE, ENGLISH, GERMAN, JAPANESE, SPANISH
-from twintrack.local.prompts import question_messages, tip_categories, tip_messages, title_messages
+from twintrack.tasks.examples import CHINESE, ENGLISH, GERMAN, JAPANESE, SPANISH
+from twintrack.tasks.few_shot import question_messages, tip_categories, tip_messages, title_messages
 
 
 def answers(messages):

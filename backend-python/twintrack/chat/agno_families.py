@@ -1,0 +1,239 @@
+"""How each family of Agno's model classes takes a schema, parameters and images. A request comes in OpenAI's terms."""
+
+import base64
+import binascii
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from agno.media import Image
+from agno.models.base import Model
+from agno.models.message import Message
+
+from twintrack.chat.request import Body, ChatRequest
+from twintrack.errors import InputError, ProviderError
+from twintrack.messages import text_of
+from twintrack.parsing.fitting.schemas import Schema
+from twintrack.presets import SchemaMode
+
+# Agno's fields for each of OpenAI's parameters.
+_FIELDS = {
+    "max_tokens": ("max_tokens", "max_output_tokens"),
+    "max_completion_tokens": ("max_completion_tokens",),
+    "stop": ("stop", "stop_sequences"),
+    **{name: (name,) for name in ("temperature", "top_p", "seed", "presence_penalty", "frequency_penalty")},
+}
+
+
+class Family:
+    """What holds for a class that is not known here."""
+
+    client_getter = "get_async_client"
+    takes_image_urls = False  # Agno would fetch the image itself, blocking, from wherever a user's URL points.
+
+    def __init__(self, model: Model) -> None:
+        self.model: Any = model
+        self._latest: Any = model
+
+    @property
+    def key(self) -> str | None:
+        """Agno reads it from the environment when it connects."""
+        key = getattr(self._latest, "api_key", None)
+        return key if isinstance(key, str) else None
+
+    @property
+    def schema_mode(self) -> SchemaMode:
+        takes_schema = self.model.supports_native_structured_outputs or self.model.supports_json_schema_outputs
+        return "json_schema" if takes_schema else "json_object"
+
+    def can_hold(self, schema: Schema) -> bool:
+        return True
+
+    def connect(self) -> Any:
+        """The SDK's client for this event loop, or None to leave that to the model."""
+        return None
+
+    async def disconnect(self, client: Any) -> None:
+        """Close what `connect` opened."""
+
+    def prepare(self, model: Any, request: ChatRequest, body: Body) -> Any:
+        """Set the body's parameters on a copy of the model, and give the `response_format` that it takes."""
+        for parameter, fields in _FIELDS.items():
+            for name in fields:
+                if parameter in body and getattr(model, name, 0) is None:
+                    setattr(model, name, body[parameter])
+        return self._response_format(model, request, body.get("response_format"))
+
+    def _response_format(self, model: Any, request: ChatRequest, wanted: dict[str, Any] | None) -> Any:
+        is_native = isinstance(request.output_schema, type) and model.supports_native_structured_outputs
+        return request.output_schema if _schema_in(wanted) and is_native else wanted
+
+    def message(self, message: Mapping[str, Any]) -> Message:
+        parts = message["content"] if isinstance(message["content"], list) else ()
+        images = [self._image(part) for part in parts if part.get("type", "text") != "text"]
+        return Message(role=message["role"], content=text_of(message), images=images or None)
+
+    def _image(self, part: Mapping[str, Any]) -> Image:
+        url = _url_of(part)
+        if url.startswith("data:"):
+            kind, _, data = url.removeprefix("data:").partition(";base64,")
+            try:
+                return Image(content=base64.b64decode(data), mime_type=kind, format=kind.partition("/")[2])
+            except (binascii.Error, ValueError):
+                raise InputError("An image's data: URL is not in base64.") from None
+        if url and self.takes_image_urls:
+            return Image(url=url)
+        takes = "text and images" if self.takes_image_urls else "text, and images as data: URLs"
+        raise ProviderError(f"Through Agno, {self.model.id} takes only {takes}.", code="request_rejected")
+
+    def _new_client(self, **fields: Any) -> Any:
+        self._latest = copy.copy(self.model)
+        vars(self._latest).update(fields)
+        return getattr(self._latest, self.client_getter)()
+
+
+class _Stainless(Family):
+    """The SDKs of OpenAI and Anthropic, which are made by one generator."""
+
+    takes_image_urls = True
+
+    def connect(self) -> Any:
+        # Agno 2 would share one HTTP client between all event loops.
+        own = {} if self._has_callers_client else {"http_client": self._http_client()}
+        return self._new_client(**own).with_options(max_retries=0)
+
+    async def disconnect(self, client: Any) -> None:
+        if not self._has_callers_client:
+            await client.close()
+
+    @property
+    def _has_callers_client(self) -> bool:
+        return bool(
+            self.model.async_client or self.model.http_client or "http_client" in (self.model.client_params or ())
+        )
+
+    def _http_client(self) -> Any:
+        from openai import DefaultAsyncHttpxClient
+
+        return DefaultAsyncHttpxClient(follow_redirects=False)
+
+
+class _OpenAIChat(_Stainless):
+    def _response_format(self, model: Any, request: ChatRequest, wanted: dict[str, Any] | None) -> Any:
+        return wanted
+
+    def message(self, message: Mapping[str, Any]) -> Message:
+        return Message(role=message["role"], content=message["content"])
+
+
+class _OpenAIResponses(_Stainless):
+    def _response_format(self, model: Any, request: ChatRequest, wanted: dict[str, Any] | None) -> Any:
+        return {"type": "json_schema", **wanted["json_schema"]} if wanted and _schema_in(wanted) else wanted
+
+
+class _Claude(_Stainless):
+    @property
+    def schema_mode(self) -> SchemaMode:
+        return "json_schema" if self.model.supports_native_structured_outputs else "prompt"
+
+    def can_hold(self, schema: Schema) -> bool:
+        """Claude closes every object, so a map could only come back empty."""
+        return not _has_open_object(schema.document)
+
+    def _response_format(self, model: Any, request: ChatRequest, wanted: dict[str, Any] | None) -> Any:
+        from anthropic import transform_schema
+
+        if schema := _schema_in(wanted):
+            # Agno 2 hands a format to the SDK under an older name, which the SDK cannot stream.
+            config = {"format": {"type": "json_schema", "schema": transform_schema(schema)}}
+            own = getattr(model, "output_config", None) or (model.request_params or {}).get("output_config") or {}
+            _add_parameters(model, "extra_body", {"output_config": config | own})
+
+    def message(self, message: Mapping[str, Any]) -> Message:
+        if isinstance(message["content"], str):
+            return super().message(message)
+        return Message(role=message["role"], content=[self._block(part) for part in message["content"]])
+
+    def _block(self, part: Mapping[str, Any]) -> dict[str, Any]:
+        if part.get("type", "text") == "text":
+            return {"type": "text", "text": part.get("text", "")}
+        image = self._image(part)
+        data = {"type": "base64", "media_type": image.mime_type, "data": _url_of(part).partition(",")[2]}
+        return {"type": "image", "source": {"type": "url", "url": image.url} if image.url else data}
+
+    def _http_client(self) -> Any:
+        from anthropic import DefaultAsyncHttpxClient
+
+        return DefaultAsyncHttpxClient(follow_redirects=False)
+
+
+class _Gemini(Family):
+    client_getter = "get_client"
+
+    def connect(self) -> Any:
+        return self._new_client()
+
+    async def disconnect(self, client: Any) -> None:
+        if client is not self.model.client:
+            await client.aio.aclose()
+
+    def _response_format(self, model: Any, request: ChatRequest, wanted: dict[str, Any] | None) -> Any:
+        model.generation_config = copy.copy(model.generation_config)  # Agno writes each request's settings into it.
+        if wanted:
+            asked = {"response_mime_type": "application/json", "response_json_schema": _schema_in(wanted)}
+            model.generative_model_kwargs = asked | (model.generative_model_kwargs or {})
+
+
+class _Ollama(Family):
+    def connect(self) -> Any:
+        return self._new_client()
+
+    async def disconnect(self, client: Any) -> None:
+        if client is not self.model.async_client and hasattr(client, "close"):
+            await client.close()
+
+    def prepare(self, model: Any, request: ChatRequest, body: Body) -> Any:
+        options = {"num_predict" if "tokens" in name else name: body[name] for name in _FIELDS if name in body}
+        own = {name: value for name, value in dict(model.options or {}).items() if value is not None}
+        model.options = options | own or None
+        if wanted := body.get("response_format"):
+            model.format = model.format or _schema_in(wanted) or "json"
+
+
+_BY_CLASS_NAME: dict[str, type[Family]] = {
+    "OpenAIChat": _OpenAIChat,
+    "OpenAIResponses": _OpenAIResponses,
+    "Claude": _Claude,
+    "Gemini": _Gemini,
+    "Ollama": _Ollama,
+}
+
+
+def family_of(model: Model) -> Family:
+    """By name, since a class cannot be imported without its SDK."""
+    names = (kind.__name__ for kind in type(model).__mro__ if kind.__module__.startswith("agno."))
+    return next((_BY_CLASS_NAME[name] for name in names if name in _BY_CLASS_NAME), Family)(model)
+
+
+def _add_parameters(model: Any, name: str, more: Mapping[str, Any]) -> None:
+    """Add to one of the SDK's arguments, without changing what the caller's model holds."""
+    given = model.request_params or {}
+    model.request_params = given | {name: {**(given.get(name) or getattr(model, name, None) or {}), **more}}
+
+
+def _schema_in(response_format: dict[str, Any] | None) -> Any:
+    return (response_format or {}).get("json_schema", {}).get("schema")
+
+
+def _url_of(part: Mapping[str, Any]) -> str:
+    given = part.get("image_url")
+    return str((given.get("url") if isinstance(given, Mapping) else given) or "")
+
+
+def _has_open_object(schema: Any) -> bool:
+    if isinstance(schema, list):
+        return any(map(_has_open_object, schema))
+    if not isinstance(schema, dict):
+        return False
+    is_open = schema.get("type") == "object" and (not schema.get("properties") or schema.get("additionalProperties"))
+    return bool(is_open) or any(map(_has_open_object, schema.values()))

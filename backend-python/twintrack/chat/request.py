@@ -1,0 +1,41 @@
+"""What is asked of a model, and the pieces in which its reply arrives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from twintrack.messages import text_of, with_instructions
+from twintrack.parsing.fitting.schemas import SchemaSource, compiled
+from twintrack.result import Usage
+
+Body = dict[str, Any]  # A request as OpenAI's chat completions take it, without the model's name.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChatRequest:
+    messages: Sequence[Mapping[str, Any]]
+    output_schema: SchemaSource | None = None
+    schema_in_prompt: bool = False  # The messages already describe the schema.
+    json_mode: bool = False  # JSON of any shape.
+    temperature: float | None = None
+    max_tokens: int | None = None
+    stop: Sequence[str] = ()
+    think: bool = True  # False turns reasoning off where the provider has a switch: a title needs none.
+    sampling: Mapping[str, Any] = field(default_factory=dict)  # Further parameters, such as top_p.
+
+    def with_schema_in_prompt(self) -> "ChatRequest":
+        if self.output_schema is None or self.schema_in_prompt:
+            return self
+        messages = with_instructions(self.messages, compiled(self.output_schema).instructions)
+        return replace(self, messages=messages, schema_in_prompt=True)
+
+    def text(self) -> str:
+        return "\n".join(map(text_of, self.messages))
+
+
+@dataclass(slots=True)
+class Chunk:
+    text: str = ""
+    reasoning: str = ""
+    finish_reason: str | None = None
+    usage: Usage | None = None

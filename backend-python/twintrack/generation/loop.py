@@ -1,0 +1,223 @@
+"""The way of a request.
+
+    for each model that is thought usable:
+        for each attempt:
+            reply = the chat layer(request, output_schema)   # events, then a DoneEvent with track one's object
+            value = track one's object, or track two's       # then the task's checks
+            on a failure: step down, wait, ask again with the reason, or go to the next model
+    a flagged fallback, or the error
+
+Tasks, plain chat and an agent's steps all go this way. Plain chat has no value to read, and no fallback.
+"""
+
+import asyncio
+import copy
+import logging
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from twintrack.chat.fake import active_fake
+from twintrack.chat.faults import is_in_setup, loggable
+from twintrack.chat.finish_reasons import REFUSAL
+from twintrack.chat.model import ChatModel
+from twintrack.chat.track_one import track_one
+from twintrack.errors import ConfigError, DeadlineError, ParseError, ProviderError, TwintrackError
+from twintrack.events import DoneEvent, Event, RetryEvent
+from twintrack.generation.clock import Clock
+from twintrack.generation.early_end import is_complete
+from twintrack.generation.jobs import Job, chat_job, task_job
+from twintrack.generation.models import configure
+from twintrack.generation.receive import Attempt, Tally
+from twintrack.generation.reply import Emit, Reply
+from twintrack.generation.report import Observer, Report, notify, report_of
+from twintrack.generation.retries import Retries
+from twintrack.generation.streams import events_of
+from twintrack.messages import Chat, text_of
+from twintrack.parsing.fitting.schemas import SchemaSource
+from twintrack.parsing.recover import recover
+from twintrack.parsing.repairs import Losses, Repair, reported
+from twintrack.result import Result, Track
+from twintrack.task import Task, target_of
+
+logger = logging.getLogger("twintrack")
+
+
+class StreamChatService:
+    """The chat layer: a request goes down with its schema, and the reply comes back as events."""
+
+    def __init__(self, **settings: Any) -> None:
+        """It takes the settings that `Client` takes."""
+        self.settings, self.models = configure(**settings)
+        self.observers: Sequence[Observer] = ()
+
+    async def stream_chat(
+        self, chat: Chat, *, output_schema: SchemaSource | None = None, temperature: float | None = None
+    ) -> AsyncIterator[Event]:
+        """One reply's events. The last is a `DoneEvent`, whose `output` is track one's object, or None."""
+        async with events_of(Call(self, chat_job(chat, output_schema, temperature)).run) as events:
+            async for event in events:
+                yield event
+
+    async def run_agent_completion(
+        self, chat: Chat, *, output_schema: SchemaSource | None = None, temperature: float | None = None
+    ) -> DoneEvent:
+        """Just the `DoneEvent` of `stream_chat`."""
+        return await Call(self, chat_job(chat, output_schema, temperature)).run()
+
+    async def _send(self, attempt: Attempt, reply: Reply, job: Job) -> DoneEvent:
+        await attempt.receive(reply)
+        output = None
+        if (schema := attempt.request.output_schema) is not None:
+            text = reply.raw if job.task else reply.content  # For a task, setting reasoning aside is a repair.
+            output, reply.losses = await attempt.parse(len(text), lambda: track_one(text, schema))
+        return reply.done(output)
+
+
+def with_models(chat: StreamChatService, models: Sequence[ChatModel]) -> StreamChatService:
+    other = copy.copy(chat)
+    other.models = list(models)
+    return other
+
+
+class Call:
+    """One job, from its first request to its report."""
+
+    def __init__(
+        self, chat: StreamChatService, job: Job, *, deadline: float | None = None, fallback: bool = True
+    ) -> None:
+        self._chat, self._given, self._may_fall_back = chat, job, fallback
+        self._job = job  # As the current model gets it.
+        self._emit: Emit | None = None
+        self.clock = Clock(chat.settings.deadline if deadline is None else deadline)
+        self.model, self.reply, self.tally = chat.models[0], Reply(), Tally()
+
+    async def run(self, emit: Emit | None = None) -> DoneEvent:
+        self._emit = emit
+        self.clock.start()
+        try:
+            done = await self._ask_each_model()
+        except (Exception, asyncio.CancelledError) as error:
+            await notify(self._chat.observers, self._report(None, error))
+            raise
+        await notify(self._chat.observers, self._report(done.result, None))
+        return done
+
+    async def _ask_each_model(self) -> DoneEvent:
+        fake = active_fake.get()
+        models: Sequence[ChatModel] = [fake] if fake else self._chat.models
+        failures: list[TwintrackError] = []
+        for model in models:
+            health, is_last = model.state.health, model is models[-1]
+            if not is_last and (outage := health.reason_to_skip()):
+                failures.append(outage)
+                continue
+            self.model = model
+            try:
+                done = await self._ask_until_answered(is_last)
+            except (ParseError, ProviderError, DeadlineError, ConfigError) as failure:
+                health.failed(failure)
+                failures.append(failure)
+                if is_last or self._is_past_retrying:
+                    break
+                self._announce_retry(failure)
+            else:
+                health.answered()
+                for fault in filter(is_in_setup, failures):
+                    logger.warning("A backup model answered. %s", loggable(fault))
+                return done
+        return self._fall_back(next(filter(is_in_setup, failures), failures[-1]))
+
+    async def _ask_until_answered(self, is_last_model: bool) -> DoneEvent:
+        if self._given.task:
+            self.clock.start_share(is_last_model)
+        retries, job = Retries(self.model, self.clock, self.tally), None
+        while True:
+            try:
+                self._job = job = job or await self._adapted_job()
+                return await self._attempt(job, retries)
+            except (ParseError, ProviderError) as failure:
+                if self._is_past_retrying or not await retries.make_ready(failure, self.reply):
+                    raise
+                if failure.code != "request_rejected" or self.reply.length:  # A step down is no news for a reader.
+                    self._announce_retry(failure)
+
+    async def _attempt(self, job: Job, retries: Retries) -> DoneEvent:
+        if (task := job.task) and task.settled:
+            track: Track = "fallback" if task.settled.reason else "structured"
+            return self._done(task.settled.value, track, reason=task.settled.reason)
+        attempt = retries.attempt(job.request, job.early_end)
+        self.reply = reply = Reply(self._emit, partials=job.request.output_schema is not None, verbatim=job.verbatim)
+        done = await self._chat._send(attempt, reply, job)
+        retries.accepted()
+        if task is None:
+            if reply.finish_reason is None:
+                raise self._ended_early()
+            return done
+        try:
+            value, track, repairs = await attempt.parse(reply.length, lambda: _read(task, done, reply))
+        except ParseError:
+            if reply.finish_reason is None:
+                raise self._ended_early() from None
+            raise
+        if reply.has_stalled and not is_complete(task, repairs, has_ended=False):
+            raise self._ended_early()
+        return self._done(value, track, repairs)
+
+    def _fall_back(self, failure: TwintrackError) -> DoneEvent:
+        task = self._job.task
+        if not (task and task.fallback and self._may_fall_back) or is_in_setup(failure):
+            raise failure
+        logger.warning("The task %s fell back. %s", task.name, loggable(failure))
+        return self._done(task.fallback(), "fallback", reason=failure.code)
+
+    async def _adapted_job(self) -> Job:
+        task = self._given.task
+        if task and task.settled:
+            return self._given
+        with self.clock.stopped():
+            if task:
+                return task_job(await self.model.adapt(task))
+            await self.model.load()
+        return self._given
+
+    @property
+    def _is_past_retrying(self) -> bool:
+        """A task's stream can take its text back, with a `RetryEvent`. Plain chat's cannot."""
+        return self._given.task is None and self.reply.has_shown
+
+    def _announce_retry(self, failure: TwintrackError) -> None:
+        if self._emit:
+            self._emit(RetryEvent(failure.code))
+
+    def _ended_early(self) -> TwintrackError:
+        if self.reply.has_stalled:
+            return self.clock.expired(self.model.name)
+        return ProviderError(f"The reply of {self.model.name} ended without a finish reason.", code="bad_response")
+
+    def _done(self, value: Any, track: Track, repairs: tuple[Repair, ...] = (), reason: str | None = None) -> DoneEvent:
+        task = self._given.task
+        space, agent = task.records(value) if task and task.records else (None, None)
+        result = Result(
+            value=value, track=track, repairs=repairs, reason=reason, space=space, agent=agent, **self._counts()
+        )
+        return self.reply.done(value, result)
+
+    def _report(self, result: Result[Any] | None, error: BaseException | None) -> Report:
+        return report_of(result, error, text_of(self._given.request.messages[-1]), self.reply.raw, **self._counts())
+
+    def _counts(self) -> dict[str, Any]:
+        spent = {"attempts": self.tally.attempts, "usage": self.tally.usage, "ms": self.clock.ms}
+        return {"task": self._given.name, "model": self.model.name, **spent}
+
+
+def _read(task: Task[Any], done: DoneEvent, reply: Reply) -> tuple[Any, Track, tuple[Repair, ...]]:
+    """Track one's object, or else track two's. The task's own checks follow either."""
+    if reply.finish_reason == REFUSAL:
+        raise ParseError("The reply declines the task.", code="refusal")
+    target = target_of(task)
+    if done.output is None:
+        parsed = recover(reply.raw, target, reply.reasoning, reply.finish_reason)
+        return parsed.value, "recovered", parsed.repairs
+    with Losses() as losses:
+        value, repairs = target.finish(done.output)
+    return value, "structured", reported([*reply.losses, *losses, *repairs])

@@ -1,0 +1,91 @@
+"""One request: it waits for its turn, and its reply is read until it ends, runs away, or runs out of time."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+from twintrack.chat.model import ChatModel
+from twintrack.chat.request import Body, ChatRequest, Chunk
+from twintrack.generation.clock import Clock
+from twintrack.generation.early_end import EarlyEnd
+from twintrack.generation.off_loop import is_short, off_loop
+from twintrack.generation.reply import Reply
+from twintrack.generation.runaway import RunawayWatch
+from twintrack.parsing.limits import MAX_BYTES
+from twintrack.result import Usage
+
+T = TypeVar("T")
+
+_SECONDS_TO_PARSE_LATE = 0.1  # For a reply that stalled after its answer.
+
+
+@dataclass
+class Tally:
+    """The requests that a call has sent, and their tokens."""
+
+    attempts: int = 0
+    usage: Usage = field(default_factory=Usage)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    model: ChatModel
+    request: ChatRequest
+    body: Body
+    clock: Clock
+    tally: Tally
+    early_end: EarlyEnd | None = None  # None hangs up as soon as the reply begins.
+
+    async def receive(self, reply: Reply) -> None:
+        """Fill the reply. If it had begun when a task's deadline came, it is marked as stalled."""
+        clock, throttle = self.clock, self.model.state.throttle
+        async with throttle.turn(time.monotonic() + clock.left, first=self.tally.attempts > 0) as accepted:
+            self.tally.attempts += 1
+            try:
+                async with aclosing(self.model.stream(self.request, self.body)) as chunks:
+                    await self._read(chunks, reply, accepted)
+            except TimeoutError:
+                reply.has_stalled = reply.finish_reason is None
+                if reply.has_stalled and (clock.bounds_silence or not reply.raw.rstrip().endswith(("}", "]", "```"))):
+                    raise clock.expired(self.model.name) from None
+            finally:
+                self.tally.usage += reply.usage
+        reply.end()
+
+    async def parse(self, length: int, read: Callable[[], T]) -> T:
+        """Run a parse of the reply, within the deadline."""
+        if is_short(length):
+            return read()
+        try:
+            async with asyncio.timeout(max(self.clock.left, _SECONDS_TO_PARSE_LATE)):
+                return await off_loop(length, read)
+        except TimeoutError:
+            raise self.clock.expired(self.model.name) from None
+
+    async def _read(self, chunks: AsyncGenerator[Chunk, None], reply: Reply, accepted: Callable[[], None]) -> None:
+        watch, has_begun = RunawayWatch(), False
+        async with asyncio.timeout(self.clock.left) as limit:
+            async for chunk in chunks:
+                if not has_begun:
+                    has_begun = True
+                    accepted()
+                reply.add(chunk)
+                if self.clock.bounds_silence and (chunk.text or chunk.reasoning):
+                    limit.reschedule(asyncio.get_running_loop().time() + self.clock.left)
+                if self.early_end is None or await _has_run_away(reply, watch, self.early_end):
+                    return
+
+
+async def _has_run_away(reply: Reply, watch: RunawayWatch, early_end: EarlyEnd) -> bool:
+    if reply.length > MAX_BYTES:
+        reply.cut(reply.raw)
+        return True
+    while reply.raw_length >= watch.due and (runaway := watch.look(reply.raw)):
+        if (kept := await off_loop(len(runaway.text), partial(early_end, runaway))) is not None:
+            reply.cut(kept)
+            return True
+    return False

@@ -1,0 +1,64 @@
+"""How a call went, for whoever watches."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from twintrack.errors import TwintrackError
+from twintrack.result import Result, Usage
+
+logger = logging.getLogger("twintrack")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    """One call, whether it gave a value or not."""
+
+    task: str
+    model: str
+    track: str  # A result's track, "text" for plain chat, or "error".
+    reason: str | None  # The code of a fallback or an error.
+    attempts: int
+    usage: Usage
+    ms: int
+    repairs: tuple[str, ...] = field(default=(), repr=False)  # Their kinds.
+    # These hold users' text: the last message of the prompt, the last reply, and the value.
+    message: str = field(default="", repr=False)
+    reply: str = field(default="", repr=False)
+    result: Result[Any] | None = field(default=None, repr=False)
+
+
+Observer = Callable[[Report], object]
+
+
+def report_of(
+    result: Result[Any] | None, error: BaseException | None, message: str, reply: str, **counts: Any
+) -> Report:
+    return Report(
+        track=result.track if result else "error" if error else "text",
+        reason=result.reason if result else _code_of(error),
+        repairs=tuple(repair.kind for repair in result.repairs) if result else (),
+        message=message,
+        reply=reply,
+        result=result,
+        **counts,
+    )
+
+
+def _code_of(error: BaseException | None) -> str | None:
+    if isinstance(error, TwintrackError):
+        return error.code
+    return "cancelled" if isinstance(error, asyncio.CancelledError) else "internal" if error else None
+
+
+async def notify(observers: Sequence[Observer], report: Report) -> None:
+    for observer in observers:
+        try:
+            if inspect.isawaitable(pending := observer(report)):
+                await pending
+        except Exception:
+            # An observer's fault must not cost the caller a result that was paid for.
+            logger.exception("on_result or on_report failed.")
