@@ -27,6 +27,7 @@ class Turn:
     """One request that was let through."""
 
     at: float
+    at_once: int  # Itself included.
     filled: bool  # It took the last free place.
     refused: bool = False
 
@@ -64,7 +65,7 @@ class Limit:
         self._next_at = max(self._next_at, now - _TIMER_SLACK) + 1 / self._per_second
         if self._refusals_in_a_row > 1:
             self.paused_until = now + self._pause()  # While everything is refused, requests go out singly.
-        self._sent.append(Turn(now, filled=in_flight + 1 >= int(self._at_once)))
+        self._sent.append(Turn(now, in_flight + 1, filled=in_flight + 1 >= int(self._at_once)))
         return self._sent[-1]
 
     def accepted(self, turn: Turn, now: float) -> None:
@@ -96,10 +97,11 @@ class Limit:
 
     def _slow_down(self, turn: Turn, now: float, retry_after: float | None) -> None:
         measured = self._accepted_per_second(turn)
-        if self._before_rise and turn.filled:
+        if self._before_rise and turn.at_once > self._before_rise:
             self._at_once = self._before_rise
         elif self._slowdowns and (not self._refusals_in_a_row or self._per_second == math.inf):
             self._per_second = min(self._per_second, measured) / _STEP
+            self._at_once = max(1, self._at_once - turn.filled)  # It may as well have been one too many.
             self._lowerings += 1
         self._slowdowns, self._refusals_in_a_row = self._slowdowns + 1, self._refusals_in_a_row + 1
         self._before_rise, self._changed_at, self._slowed_at = None, now, now
