@@ -6,7 +6,7 @@ INSTALL := -m pip install --quiet --no-compile --disable-pip-version-check --con
 COMPILE := -m compileall -qq -j 0 .venv/lib backend-python
 GROUP = $(PYTHON) -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["dependency-groups"]["$(1)"], sep="\n")'
 
-.PHONY: demo serve test lint wheel-test bench pins
+.PHONY: demo serve test lint wheel-test oldest-test bench pins
 
 demo: .venv/.runs
 	@$(BIN)/twintrack demo
@@ -25,6 +25,10 @@ lint: .venv/.develops
 # Installs the wheel and the git URL in fresh environments, and runs them outside the checkout.
 wheel-test: .venv/.develops
 	$(BIN)/python -m pytest -m installed
+
+# The library and the service, on the lower bound of every dependency.
+oldest-test: .venv-oldest/.develops
+	.venv-oldest/bin/python -m pytest -n 2 $(addprefix --ignore=tests/,playground deploy test_types.py test_docs.py)
 
 bench: .venv-bench/.measures
 	.venv-bench/bin/python -m benchmarks $(ARGS)
@@ -45,6 +49,13 @@ pins:
 .venv/.develops: .venv/.runs
 	$(call GROUP,dev) | $(BIN)/python $(INSTALL) --editable '.[local,postgres]' --requirement /dev/stdin
 	@$(BIN)/python $(COMPILE) || true
+	@touch $@
+
+.venv-oldest/.develops: pyproject.toml
+	rm -rf .venv-oldest && $(PYTHON) -m venv .venv-oldest
+	sed -n '/^dependencies/,/^postgres/s/^[^#]*"\([^"]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .venv-oldest/pins.txt
+	$(call GROUP,oldest) >> .venv-oldest/pins.txt
+	.venv-oldest/bin/pip install --quiet --editable '.[local,postgres]' --requirement .venv-oldest/pins.txt
 	@touch $@
 
 .venv-bench/.measures: pyproject.toml requirements.txt

@@ -15,22 +15,26 @@ from twintrack.testing import fake_model
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# A comment above an example gives the replies of its model.
-EXAMPLE = re.compile(r"^(?:<!-- replies: ([^\n]*) -->\n)?```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+# A comment above an example gives its model's replies: through `fake_model`, or from a server for other frameworks.
+EXAMPLE = re.compile(r"^(?:<!-- (replies|server): ([^\n]*) -->\n)?```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 EXAMPLES = [
-    pytest.param(found[2], json.loads(found[1] or "[]"), id=f"{page.name}-{number}")
+    pytest.param(found[3], json.loads(found[2] or "[]"), found[1] == "server", id=f"{page.name}-{number}")
     for page in PAGES
+    if page.name != "tutorial.md"
     for number, found in enumerate(EXAMPLE.finditer(page.read_text("utf-8")), 1)
 ]
 
 
-@pytest.mark.parametrize(("code", "replies"), EXAMPLES)
-async def test_example(code, replies):
+@pytest.mark.parametrize(("code", "replies", "is_served"), EXAMPLES)
+async def test_example(code, replies, is_served, provider, monkeypatch):
+    provider.script(*replies)
+    for name, value in {"OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": "k", "AGNO_TELEMETRY": "false"}.items():
+        monkeypatch.setenv(name, value)
     with fake_model(*replies) as model:
         pending = eval(compile(code, "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {"__name__": "example"})
         if inspect.iscoroutine(pending):
             await pending
-    assert len(model.requests) == len(replies)
+    assert len((provider if is_served else model).requests) == len(replies)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

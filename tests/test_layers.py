@@ -7,8 +7,8 @@ import twintrack
 
 PACKAGE = Path(twintrack.__file__).parent
 # Each may import only those before it.
-LAYERS = """errors printable forking presets providers settings parsing result messages task events tasks chat
-local generation agent client sync testing store web cli __main__ __init__""".split()  # noqa: SIM905
+LAYERS = """usage errors printable forking presets providers settings parsing result messages task events tasks chat
+local generation agent base_client client sync testing integrations store web cli __main__ __init__""".split()  # noqa: SIM905
 HOMES = {
     "agno": "chat",
     "openai": "chat",
@@ -33,5 +33,5 @@ def test_a_layer_imports_only_those_before_it(layer):
     allowed = LAYERS[: LAYERS.index(layer) + 1]
     for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]:
         for package, *parts in imports_of(path):
-            assert HOMES.get(package, layer) == layer, path
+            assert HOMES.get(package, layer) == layer or path.stem == package, path
             assert package != "twintrack" or parts[0] in allowed, (path, parts)

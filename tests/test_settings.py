@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from twintrack import Client, ConfigError
-from twintrack.settings import backup_endpoint, load
+from twintrack.settings import load, other_endpoint
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,6 @@ def test_the_environment_s_key_does_not_follow_keywords_to_another_server(monkey
 
 def test_backups_share_the_key_only_on_the_same_provider():
     main = load(provider="glm", model="m", api_key="for-glm").endpoint()
-    same, other = backup_endpoint("qwen3:8b", main), backup_endpoint("ollama:qwen3:8b", main)
+    same, other = other_endpoint("qwen3:8b", main), other_endpoint("ollama:qwen3:8b", main)
     assert (same.model, same.base_url, same.api_key) == ("qwen3:8b", main.base_url, "for-glm")
     assert (other.model, other.provider, other.api_key) == ("qwen3:8b", "ollama", None)

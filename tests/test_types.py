@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 PROGRAM = """
-from typing import Any, assert_type
+from typing import Any, Literal, assert_type
 
 from pydantic import BaseModel
+from sqlalchemy.orm import DeclarativeBase, Mapped
 
 import twintrack
 
@@ -16,7 +17,39 @@ class Order(BaseModel):
     count: int
 
 
+class Base(DeclarativeBase):
+    pass
+
+
+class Bot(Base):
+    name: Mapped[str]
+
+
+class Folder(Base):
+    label: Mapped[str]
+    agents: Mapped[list[Bot]]
+
+
+async def rows(client: twintrack.Client, folders: list[Folder]) -> None:
+    routed = await client.with_options(temperature=0).generate_title_space_and_agent("x", folders)
+    assert_type(routed.space, Folder | None)
+    assert_type(routed.agent, Bot | None)
+    assert_type(twintrack.sync.choose_agent("x", folders[0]).agent, Bot | None)
+    assert_type(twintrack.sync.Client().generate_title_and_space("x", ["a"]).space, str | None)
+    async with client.stream(twintrack.tasks.title_space("x", folders)) as events:
+        async for event in events:
+            if isinstance(event, twintrack.DoneEvent) and event.result:
+                assert_type(event.result.value, twintrack.TitleSpaceResponse)
+                assert_type(event.result.space, Folder | None)
+
+
 async def main() -> None:
+    assert_type((await twintrack.generate(list[Order], "x")).value, list[Order])
+    assert_type(twintrack.sync.Client().generate(Order, "x").value, Order)
+    assert_type(twintrack.parse("x", Literal["a", "b"]).value, Literal["a", "b"])
+    assert_type(twintrack.sync.generate(Order | None, "x", context=1).value, Order | None)
+    assert_type((await twintrack.generate(Literal["a"], "x")).value, Literal["a"])
+    assert_type(twintrack.parse("x", Order | None).value, Order | None)
     assert_type((await twintrack.generate_title("x")).value, twintrack.TitleResponse)
     assert_type((await twintrack.generate(Order, "x")).value, Order)
     assert_type(twintrack.sync.related_questions("x", count=2).value.questions, list[str])

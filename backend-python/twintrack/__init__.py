@@ -27,7 +27,9 @@ _HOMES = {
     "parsing.loose_json": ["safe_json_parse"],
     "parsing.recover": ["Parsed", "parse"],
     "parsing.repairs": ["Repair"],
-    "result": ["Result", "Usage"],
+    "generation.report": ["Report"],
+    "result": ["Result"],
+    "usage": ["Usage"],
     "task": ["Task"],
     "tasks.agent_choice": ["AgentResponse"],
     "tasks.tips": ["DailyTipResponse"],
@@ -73,6 +75,7 @@ if TYPE_CHECKING:
     from twintrack.events import TextEvent as TextEvent
     from twintrack.events import ThoughtEvent as ThoughtEvent
     from twintrack.generation.loop import StreamChatService as StreamChatService
+    from twintrack.generation.report import Report as Report
     from twintrack.parsing.actions.read import Action as Action
     from twintrack.parsing.actions.read import FinalAnswer as FinalAnswer
     from twintrack.parsing.actions.read import parse_action as parse_action
@@ -81,7 +84,6 @@ if TYPE_CHECKING:
     from twintrack.parsing.recover import parse as parse
     from twintrack.parsing.repairs import Repair as Repair
     from twintrack.result import Result as Result
-    from twintrack.result import Usage as Usage
     from twintrack.task import Task as Task
     from twintrack.tasks.agent_choice import AgentResponse as AgentResponse
     from twintrack.tasks.questions import RelatedQuestionsResponse as RelatedQuestionsResponse
@@ -90,6 +92,7 @@ if TYPE_CHECKING:
     from twintrack.tasks.spaces_and_agents import TitleSpaceAgentResponse as TitleSpaceAgentResponse
     from twintrack.tasks.tips import DailyTipResponse as DailyTipResponse
     from twintrack.tasks.titles import TitleResponse as TitleResponse
+    from twintrack.usage import Usage as Usage
 else:
     __all__ = sorted(_HOME_OF)
 

@@ -1,25 +1,28 @@
 """The library's calls. Each is defined once, on `Client`; the module-level and the blocking ones are derived."""
 
+import asyncio
 import functools
 import inspect
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
+import sys
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
-from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypedDict, TypeVar, Unpack, overload
+
+from typing_extensions import TypeForm
 
 from twintrack import settings, tasks
-from twintrack.agent.loop import run_loop, run_single_tool
+from twintrack.agent.loop import Spent, run_loop, run_single_tool
 from twintrack.agent.prompts import Protocol
 from twintrack.agent.steps import AgentRun, Step
 from twintrack.agent.tool import Tool
-from twintrack.chat.agno_chat import AgnoModel
-from twintrack.events import DoneEvent, Event
+from twintrack.base_client import BaseClient
+from twintrack.events import DoneEvent, TaskEvent
 from twintrack.generation.jobs import task_job
-from twintrack.generation.loop import Call, StreamChatService
+from twintrack.generation.loop import Call
 from twintrack.generation.streams import events_of
 from twintrack.messages import Chat
 from twintrack.parsing.fitting.schemas import SchemaSource
-from twintrack.result import Result
+from twintrack.result import Result, S
 from twintrack.task import T, Task
 from twintrack.tasks.agent_choice import AgentResponse
 from twintrack.tasks.questions import RelatedQuestionsResponse
@@ -31,103 +34,90 @@ from twintrack.tasks.titles import TitleResponse
 P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
-Pending = Coroutine[Any, Any, Result[T]]
+Pending = Coroutine[Any, Any, Result[T, S]]
 
 
-class Client:
+class GenerateOptions(TypedDict, total=False):
+    context: Any
+    language: str | None
+    deadline: float | None
+    fallback: bool
+
+
+def _awaitable(method: F) -> F:
+    """Mark a method that returns a coroutine as async. FastAPI's `BackgroundTasks` would otherwise never await it."""
+    if sys.version_info >= (3, 12):
+        return inspect.markcoroutinefunction(method)
+    else:  # noqa: RET505 - mypy skips only a branch of this form.
+        method.__dict__["_is_coroutine"] = vars(asyncio.coroutines)["_is_coroutine"]
+        return method
+
+
+class Client(BaseClient):
     """Runs tasks on one configuration. It can be shared between threads and event loops, and needs no closing.
 
     A call reads its arguments at once, in the caller's thread, and asks the model when it is awaited.
     """
 
-    def __init__(
-        self,
-        *,
-        provider: str | None = None,
-        base_url: str | None = None,
-        model: str | AgnoModel | None = None,
-        api_key: str | None = None,
-        backup_models: str | Sequence[str | AgnoModel] | None = None,
-        deadline: float | None = None,
-        gguf: str | Path | None = None,
-        cache_dir: str | Path | None = None,
-        on_result: Callable[[Result[Any]], object] | None = None,
-        max_concurrency: int | None = None,
-        per_minute: float | None = None,
-    ) -> None:
-        """Each keyword overrides the `TWINTRACK_` setting of its name. `on_result` may be a coroutine function."""
-        self._chat = StreamChatService(
-            provider=provider,
-            base_url=base_url,
-            model=model,
-            api_key=api_key,
-            backup_models=backup_models,
-            deadline=deadline,
-            max_concurrency=max_concurrency,
-            per_minute=per_minute,
-            gguf=gguf,
-            cache_dir=cache_dir,
-        )
-        if on_result:
-            self._chat.observers = [lambda report: report.result and on_result(report.result)]
-
-    def __repr__(self) -> str:
-        return f"Client(models={[model.name for model in self._chat.models]})"
-
-    async def run(self, task: Task[T], *, deadline: float | None = None, fallback: bool = True) -> Result[T]:
+    async def run(self, task: Task[T, S], *, deadline: float | None = None, fallback: bool = True) -> Result[T, S]:
         """Any task, built in or your own."""
         result = (await Call(self._chat, task_job(task), deadline=deadline, fallback=fallback).run()).result
         assert result
         return result
 
     def stream(
-        self, task: Task[Any], *, deadline: float | None = None, fallback: bool = True
-    ) -> AbstractAsyncContextManager[AsyncIterator[Event]]:
+        self, task: Task[T, S], *, deadline: float | None = None, fallback: bool = True
+    ) -> AbstractAsyncContextManager[AsyncIterator[TaskEvent[T, S]]]:
         """A task's events, ending in a `DoneEvent`. Leaving the block closes the provider's connection."""
         return events_of(Call(self._chat, task_job(task), deadline=deadline, fallback=fallback).run)
 
+    @_awaitable
     def generate_title(
         self, chat: Chat, *, language: str | None = None, deadline: float | None = None, fallback: bool = True
     ) -> Pending[TitleResponse]:
         """A short title and one emoji."""
         return self.run(tasks.title(chat, language=language), deadline=deadline, fallback=fallback)
 
+    @_awaitable
     def generate_title_and_space(
         self,
         chat: Chat,
-        spaces: Iterable[Any],
+        spaces: Iterable[S],
         *,
         language: str | None = None,
         deadline: float | None = None,
         fallback: bool = True,
-    ) -> Pending[TitleSpaceResponse]:
+    ) -> Pending[TitleSpaceResponse, S]:
         """A title, and in `result.space` the one of your spaces that fits, or None."""
         return self.run(tasks.title_space(chat, spaces, language=language), deadline=deadline, fallback=fallback)
 
+    @_awaitable
     def generate_title_space_and_agent(
         self,
         chat: Chat,
-        spaces: Iterable[Any],
+        spaces: Iterable[S],
         *,
         language: str | None = None,
         deadline: float | None = None,
         fallback: bool = True,
-    ) -> Pending[TitleSpaceAgentResponse]:
+    ) -> Pending[TitleSpaceAgentResponse, S]:
         """A title, a space, and in `result.agent` one of that space's agents, or None."""
         return self.run(tasks.title_space_agent(chat, spaces, language=language), deadline=deadline, fallback=fallback)
 
+    @_awaitable
     def choose_agent(
         self,
         chat: Chat,
-        space: Any,
+        space: S,
         *,
         language: str | None = None,
         deadline: float | None = None,
         fallback: bool = True,
-    ) -> Pending[AgentResponse]:
+    ) -> Pending[AgentResponse, S]:
         """In `result.agent`, the one of the space's agents that should answer, or None."""
         return self.run(tasks.agent(chat, space, language=language), deadline=deadline, fallback=fallback)
 
+    @_awaitable
     def related_questions(
         self,
         chat: Chat,
@@ -141,6 +131,7 @@ class Client:
         task = tasks.related_questions(chat, count=count, language=language)
         return self.run(task, deadline=deadline, fallback=fallback)
 
+    @_awaitable
     def generate_daily_tip(
         self,
         *,
@@ -154,18 +145,26 @@ class Client:
         task = tasks.daily_tip(category=category, timezone=timezone, language=language)
         return self.run(task, deadline=deadline, fallback=fallback)
 
+    @overload
+    def generate(self, schema: Mapping[str, Any], chat: Chat, **options: Unpack[GenerateOptions]) -> Pending[Any]: ...
+    @overload
+    def generate(self, schema: TypeForm[T], chat: Chat, **options: Unpack[GenerateOptions]) -> Pending[T]: ...
+    @_awaitable
     def generate(
         self,
-        schema: type[T] | Mapping[str, Any],
+        schema: Any,
         chat: Chat,
         *,
+        context: Any = None,
         language: str | None = None,
         deadline: float | None = None,
         fallback: bool = True,
-    ) -> Pending[T]:
-        """A value of your Pydantic model or JSON Schema. It has no honest fallback, so a failure raises."""
-        return self.run(tasks.custom(schema, chat, language=language), deadline=deadline, fallback=fallback)
+    ) -> Pending[Any]:
+        """A value of your own type or JSON Schema. It has no honest fallback, so a failure raises."""
+        task = tasks.custom(schema, chat, language=language, context=context)
+        return self.run(task, deadline=deadline, fallback=fallback)
 
+    @_awaitable
     def run_agent(
         self,
         question: str,
@@ -178,13 +177,18 @@ class Client:
         deadline: float | None = None,
     ) -> Coroutine[Any, Any, AgentRun]:
         """Let the model use tools until it answers. `deadline` bounds the model's silence in each step."""
-        return run_loop(self._chat, question, tools, protocol, max_steps, on_step, instructions, deadline)
+        return Spent().around(
+            lambda spent: run_loop(
+                spent, self._chat, question, tools, protocol, max_steps, on_step, instructions, deadline
+            )
+        )
 
+    @_awaitable
     def run_tool(
         self, chat: Chat, tool: Tool | Callable[..., Any], *, max_steps: int = 3, deadline: float | None = None
     ) -> Coroutine[Any, Any, Step]:
         """One step whose tool is fixed: the model gives only the arguments, and may correct them."""
-        return run_single_tool(self._chat, chat, tool, max_steps, deadline)
+        return Spent().around(lambda spent: run_single_tool(spent, self._chat, chat, tool, max_steps, deadline))
 
 
 Method = Callable[Concatenate[Client, P], Coroutine[Any, Any, R]]

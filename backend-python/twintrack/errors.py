@@ -1,10 +1,14 @@
 """Every error that twintrack raises, sorted by whose fault it is."""
 
+from twintrack.usage import Usage
+
 
 class TwintrackError(Exception):
     """The base of all errors. `code` is stable; the message is one sentence for a person."""
 
     code = "error"
+    reply = ""  # The last one, as the model sent it. It is users' text, so neither `str` nor `repr` shows it.
+    usage = Usage()  # What the failed call cost.
 
     def __init__(self, message: str, *, code: str | None = None) -> None:
         super().__init__(message)

@@ -1,9 +1,9 @@
 """What a stream yields."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic
 
-from twintrack.result import Result
+from twintrack.result import Result, S, T
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,15 +39,17 @@ class RetryEvent:
 
 
 @dataclass(frozen=True, slots=True)
-class DoneEvent:
+class DoneEvent(Generic[T, S]):
     """The last event: the whole text and reasoning, the final object, and for a task its result."""
 
     type: ClassVar[str] = "done"
     content: str
     thought: str = ""
     output: Any = None
-    result: Result[Any] | None = None
+    result: Result[T, S] | None = None
     finish_reason: str | None = None
 
 
 Event = TextEvent | ThoughtEvent | PartialEvent | RetryEvent | DoneEvent
+# The same with the types of a task. `Event` stays plain, so that `isinstance` takes it.
+TaskEvent = TextEvent | ThoughtEvent | PartialEvent | RetryEvent | DoneEvent[T, S]

@@ -1,34 +1,45 @@
 """What a call gives back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, cast, overload
 
 from typing_extensions import TypeVar
 
 from twintrack.parsing.repairs import Repair
+from twintrack.usage import Usage
 
 T = TypeVar("T", default=Any)
+S = TypeVar("S", default=Any)  # The caller's type of space.
+_Agent = TypeVar("_Agent", covariant=True)
 
 Track = Literal["structured", "recovered", "fallback"]
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
-    """Tokens, as the provider counted them. Zero where it did not."""
-
-    input_tokens: int = 0
-    output_tokens: int = 0
-
+class _HasAgents(Protocol[_Agent]):
     @property
-    def total_tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
+    def agents(self) -> Iterable[_Agent]: ...
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)
+
+class _HasSpace(Protocol[_Agent]):
+    @property
+    def space(self) -> _HasAgents[_Agent] | None: ...
+
+
+class _AgentOfSpace:
+    """For type checkers alone: `result.agent` has the type of what the space's `agents` holds."""
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __get__(self, result: "_HasSpace[_Agent]", owner: type) -> _Agent | None: ...
+        @overload
+        def __get__(self, result: object, owner: type) -> Any: ...
+        def __get__(self, result: object, owner: type) -> Any: ...
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Result(Generic[T]):
+class Result(Generic[T, S]):
     """A task's value, and how it came about."""
 
     value: T
@@ -40,8 +51,12 @@ class Result(Generic[T]):
     model: str | None = None
     usage: Usage = field(default_factory=Usage)
     ms: int = 0
-    space: Any = None  # The very objects that the caller passed.
-    agent: Any = None
+    space: S | None = None  # The very objects that the caller passed.
+    if TYPE_CHECKING:
+        agent: _AgentOfSpace = field(default=cast(Any, None))
+    else:
+        agent: Any = None
+    reply: str = field(default="", repr=False, compare=False)  # The last one, as the model sent it.
 
     def meta(self) -> dict[str, Any]:
         """Everything but the value, as the service sends it."""

@@ -81,16 +81,16 @@ class Settings(BaseSettings):
         return Endpoint(base_url, self.model, key or None, provider)
 
 
-def backup_endpoint(entry: str, main: Endpoint | None) -> Endpoint:
+def other_endpoint(entry: str, main: Endpoint | None) -> Endpoint:
     """`model` or `preset:model`. A model's own name may hold a colon, as `qwen3:8b` does."""
     if not isinstance(entry, str) or not entry.strip():
-        raise ConfigError("A backup model is a name such as model or preset:model.")
+        raise ConfigError("A model is named as model or preset:model.")
     prefix, _, rest = entry.partition(":")
     provider, model = (prefix.lower(), rest.strip()) if prefix.lower() in PRESETS and rest else (None, entry)
     if main and provider in (None, main.provider):
         return Endpoint(main.base_url, model, main.api_key, main.provider)
     if provider is None:
-        raise ConfigError(f"The backup model {entry!r} has no provider; write it as preset:model.")
+        raise ConfigError(f"The model {entry!r} has no provider; write it as preset:model.")
     base_url = address_of(provider)
     return Endpoint(base_url, model, _usual_key(provider, base_url), provider)
 

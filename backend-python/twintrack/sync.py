@@ -1,13 +1,22 @@
 """The calls, blocking. They are safe from any thread, and from a notebook whose own event loop is running."""
 
 import asyncio
+import functools
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
+from typing import Any, Concatenate
 
-from twintrack.client import Client, Method, P, R, default_client, described_as
+from twintrack.base_client import BaseClient
+from twintrack.client import Client as AsyncClient
+from twintrack.client import Method, P, R, default_client, described_as
+from twintrack.events import TaskEvent
 from twintrack.forking import after_fork
+from twintrack.result import S
+from twintrack.task import T, Task
 
 __all__ = [
+    "Client",
     "choose_agent",
     "generate",
     "generate_daily_tip",
@@ -42,27 +51,79 @@ class _Background:
 _background = _Background()
 
 
-def _blocking(method: Method[P, R]) -> Callable[P, R]:
+def _wait_for(work: Coroutine[Any, Any, R]) -> R:
+    if threading.current_thread().name == "twintrack":
+        work.close()
+        raise RuntimeError("A blocking call cannot be made from within another; await the async one here.")
+    future = asyncio.run_coroutine_threadsafe(work, _background.loop())
+    try:
+        return future.result()
+    finally:
+        future.cancel()  # After Ctrl-C, this closes the provider's connection.
+
+
+@contextmanager
+def _iterating(block: AbstractAsyncContextManager[AsyncIterator[R]]) -> Iterator[Iterator[R]]:
+    """An async block around an async iterator, as a plain one. Neither may yield None."""
+
+    async def next_of(items: AsyncIterator[R]) -> R | None:
+        return await anext(items, None)
+
+    items = _wait_for(block.__aenter__())
+    try:
+        yield iter(lambda: _wait_for(next_of(items)), None)
+    finally:
+        _wait_for(block.__aexit__(None, None, None))
+
+
+def _method(method: Method[P, R]) -> Callable[Concatenate["Client", P], R]:
+    @functools.wraps(method, updated=())  # Without the mark that makes frameworks await it.
+    def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return _wait_for(method(self._async, *args, **kwargs))
+
+    return call
+
+
+class Client(BaseClient):
+    """`twintrack.Client`, blocking. It can be shared between threads, and needs no closing."""
+
+    @property
+    def _async(self) -> AsyncClient:
+        twin = object.__new__(AsyncClient)
+        vars(twin).update(vars(self))
+        return twin
+
+    def stream(
+        self, task: Task[T, S], *, deadline: float | None = None, fallback: bool = True
+    ) -> AbstractContextManager[Iterator[TaskEvent[T, S]]]:
+        """A task's events, ending in a `DoneEvent`. Leaving the block closes the provider's connection."""
+        return _iterating(self._async.stream(task, deadline=deadline, fallback=fallback))
+
+    run = _method(AsyncClient.run)
+    generate_title = _method(AsyncClient.generate_title)
+    generate_title_and_space = _method(AsyncClient.generate_title_and_space)
+    generate_title_space_and_agent = _method(AsyncClient.generate_title_space_and_agent)
+    choose_agent = _method(AsyncClient.choose_agent)
+    related_questions = _method(AsyncClient.related_questions)
+    generate_daily_tip = _method(AsyncClient.generate_daily_tip)
+    generate = _method(AsyncClient.generate)
+    run_agent = _method(AsyncClient.run_agent)
+    run_tool = _method(AsyncClient.run_tool)
+
+
+def _function(method: Method[P, R]) -> Callable[P, R]:
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        work = method(default_client(), *args, **kwargs)
-        if threading.current_thread().name == "twintrack":
-            work.close()
-            raise RuntimeError("A blocking call cannot be made from within another; await the async one here.")
-        future = asyncio.run_coroutine_threadsafe(work, _background.loop())
-        try:
-            return future.result()
-        finally:
-            future.cancel()  # After Ctrl-C, this closes the provider's connection.
+        return _wait_for(method(default_client(), *args, **kwargs))
 
     return described_as(method, call)
 
 
-generate_title = _blocking(Client.generate_title)
-generate_title_and_space = _blocking(Client.generate_title_and_space)
-generate_title_space_and_agent = _blocking(Client.generate_title_space_and_agent)
-choose_agent = _blocking(Client.choose_agent)
-related_questions = _blocking(Client.related_questions)
-generate_daily_tip = _blocking(Client.generate_daily_tip)
-generate = _blocking(Client.generate)
-run_agent = _blocking(Client.run_agent)
-run_tool = _blocking(Client.run_tool)
+generate_title = _function(AsyncClient.generate_title)
+generate_title_and_space = _function(AsyncClient.generate_title_and_space)
+generate_title_space_and_agent = _function(AsyncClient.generate_title_space_and_agent)
+choose_agent = _function(AsyncClient.choose_agent)
+related_questions = _function(AsyncClient.related_questions)
+generate_daily_tip = _function(AsyncClient.generate_daily_tip)
+generate = _function(AsyncClient.generate)
+run_agent = _function(AsyncClient.run_agent)
+run_tool = _function(AsyncClient.run_tool)

@@ -4,15 +4,14 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol
 
-from pydantic import BaseModel
 from typing_extensions import TypeVar
 
 from twintrack.messages import as_messages
-from twintrack.parsing.fitting.schemas import compiled
+from twintrack.parsing.fitting.schemas import SchemaSource, compiled
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.non_answers import objection_to
 from twintrack.parsing.target import Target
-from twintrack.result import Result
+from twintrack.result import Result, S
 
 T = TypeVar("T", default=Any)
 
@@ -26,11 +25,11 @@ class Settled(Generic[T]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task(Generic[T]):
+class Task(Generic[T, S]):
     """`name`, `schema` and `messages` make a task. The rest is optional."""
 
     name: str
-    schema: type[T] | Mapping[str, Any]
+    schema: SchemaSource[T]
     # The prompt. Describe the fields in it: a provider may take the schema and still ignore it.
     messages: Sequence[Mapping[str, Any]]
     # Reads a reply of plain text: data for the schema, or None.
@@ -43,6 +42,8 @@ class Task(Generic[T]):
     max_tokens: int | None = None
     # True leaves the model's reasoning on. Otherwise it is turned off, where the provider has a switch.
     think: bool = False
+    # Reaches the schema's validators as `info.context`.
+    context: Any = field(default=None, repr=False)
 
     # The rest is what the built-in tasks use beside. A task of your own may too.
     # True if the messages already describe the schema. Otherwise it is added where a provider takes no schema.
@@ -55,7 +56,7 @@ class Task(Generic[T]):
     screens_text: bool = field(default=True, repr=False)
     settled: Settled[T] | None = field(default=None, repr=False)
     # The caller's space and agent that a value names.
-    records: Callable[[T], tuple[Any, Any]] | None = field(default=None, repr=False)
+    records: Callable[[T], tuple[S | None, Any]] | None = field(default=None, repr=False)
     # The reply of the task's HTTP route, where that is not the value itself.
     wire: Callable[[Result[T]], dict[str, Any]] | None = field(default=None, repr=False)
     # The task as the embedded model should get it, which follows examples far better than instructions.
@@ -76,7 +77,7 @@ class SmallModel(Protocol):
 
 def target_of(task: Task[Any]) -> Target:
     from_text = _screened(task.from_text) if task.from_text and task.screens_text else task.from_text
-    return Target(compiled(task.schema), task.hints, from_text, task.normalize)
+    return Target(compiled(task.schema).with_context(task.context), task.hints, from_text, task.normalize)
 
 
 def _screened(from_text: Callable[[str], Any]) -> Callable[[str], Any]:
@@ -90,8 +91,4 @@ def _screened(from_text: Callable[[str], Any]) -> Callable[[str], Any]:
 
 def wire_reply(task: Task[T], result: Result[T]) -> Any:
     """The result's value as JSON data, in the shape of the task's HTTP route."""
-    return task.wire(result) if task.wire else as_data(result.value)
-
-
-def as_data(value: Any) -> Any:
-    return value.model_dump(mode="json", by_alias=True) if isinstance(value, BaseModel) else value
+    return task.wire(result) if task.wire else compiled(task.schema).as_data(result.value)

@@ -213,3 +213,16 @@ async def test_leaving_closes_an_agno_model_s_connection(provider):
     async with client.stream(tasks.title(MESSAGE)) as events:
         await anext(events)
     assert await asyncio.to_thread(provider.hung_up.wait, 30)
+
+
+async def test_the_client_s_options_reach_the_provider_and_win_over_the_model_s(provider, kind):
+    provider.script(kind.says(GOOD))
+    model = kind.model(provider.url, KEY)
+    is_ollama = isinstance(model, Ollama)
+    vars(model).update({"options": {"temperature": 0.875}} if is_ollama else {"temperature": 0.875})
+    headers = {} if is_ollama else {"X-Tenant": "acme"}
+    client = Client(model=model, temperature=0.125, extra_body={"keep_alive": "7m"}, extra_headers=headers)
+    await client.generate_title(MESSAGE, fallback=False)
+    sent = json.dumps(provider.requests[0])
+    assert provider.requests[0]["keep_alive"] == "7m" and "0.125" in sent and "0.875" not in sent
+    assert provider.headers[0].get("x-tenant") == headers.get("X-Tenant")

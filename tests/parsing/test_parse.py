@@ -256,7 +256,7 @@ def test_a_remote_reference_is_never_fetched(provider):
 
 @pytest.mark.parametrize(
     "schema",
-    [{"type": "thing"}, {"$ref": "#/nowhere"}, {"$ref": "#"}, {"anyOf": [{"$ref": "#"}]}, {"required": 1}, str],
+    [{"type": "thing"}, {"$ref": "#/nowhere"}, {"$ref": "#"}, {"anyOf": [{"$ref": "#"}]}, {"required": 1}, "str"],
 )
 def test_a_schema_that_is_none_is_the_caller_s_error(schema):
     with pytest.raises(InputError):

@@ -3,6 +3,7 @@ import sys
 import traceback
 from contextlib import AsyncExitStack, closing, suppress
 
+import psycopg
 import pytest
 
 from tests.support.postgres import PASSWORD
@@ -11,6 +12,7 @@ from twintrack.store.database import Database
 from twintrack.store.errors import StoreUnavailableError
 from twintrack.store.records import NewSpace
 from twintrack.store.spaces import SpaceStore
+from twintrack.store.urls import database_url
 
 
 @pytest.mark.parametrize(
@@ -122,3 +124,13 @@ async def test_a_caller_that_leaves_does_not_break_its_write(store, database):
     create.cancel()
     await database.close()
     assert [len(space.agents) for space in await store.all("ann")] == [1]
+
+
+@pytest.mark.parametrize(
+    ("query", "mode"),
+    [("ssl=require", "require"), ("ssl=true&prepared_statement_cache_size=0", "require"), ("sslmode=prefer", "prefer")],
+)
+def test_an_app_s_own_driver_and_its_options_are_translated(query, mode):
+    url = database_url(f"postgresql+asyncpg://me@db/app?{query}")
+    assert url.query["sslmode"] == mode
+    assert psycopg.conninfo.make_conninfo(**url.query)  # It raises for an option that libpq does not know.

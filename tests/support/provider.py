@@ -52,6 +52,12 @@ def chunk(delta=None, finish=None, **more):
     }
 
 
+def tool_call(name, arguments):
+    call = {"id": "1", "type": "function", "function": {"name": name, "arguments": arguments}}
+    choice = {"index": 0, "message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}
+    return Raw(chunk(choices=[choice], object="chat.completion"))
+
+
 def events(say):
     """The `data:` payloads of a completion's text."""
     for key, text in (("reasoning_content", say.reasoning), ("content", say.text)):
@@ -129,7 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
                 "message": {"role": "assistant", "content": reply.text},
                 "finish_reason": reply.finish,
             }
-            reply = Raw(chunk(choices=[choice]))
+            reply = Raw(chunk(choices=[choice], object="chat.completion"))
         self._say(reply) if isinstance(reply, Say) else self._raw(reply)
 
     def _raw(self, raw):

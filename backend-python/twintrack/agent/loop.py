@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -14,16 +14,17 @@ from twintrack.agent.prompts import Protocol
 from twintrack.agent.steps import AgentRun, Step, StepLimitError
 from twintrack.agent.tool import Tool
 from twintrack.chat.request import ChatRequest
-from twintrack.errors import InputError, ParseError
+from twintrack.errors import InputError, ParseError, TwintrackError
 from twintrack.generation.jobs import reply_job, task_job
 from twintrack.generation.loop import Call, StreamChatService
 from twintrack.generation.off_loop import off_loop
+from twintrack.generation.tracing import span_of
 from twintrack.messages import Chat, Message, as_messages, with_instructions
 from twintrack.parsing.actions.read import Action, FinalAnswer, RefusedActionError, parse_action
 from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.parsing.words import fold
-from twintrack.result import Usage
-from twintrack.task import Task
+from twintrack.task import T, Task
+from twintrack.usage import Usage
 
 MAX_OBSERVATION = 4000
 _LONGEST_QUOTED_REPLY = 2000
@@ -31,7 +32,26 @@ _LONGEST_QUOTED_REPLY = 2000
 Tools = Iterable[Tool | Callable[..., Any]]
 
 
+class Spent:
+    """What the steps of one run have cost. Around the run, it gives an error the whole cost, and the run a span."""
+
+    def __init__(self) -> None:
+        self.usage, self._reply = Usage(), ""
+
+    def add(self, call: Call) -> None:
+        self.usage, self._reply = self.usage + call.tally.usage, call.tally.last_reply
+
+    async def around(self, run: Callable[["Spent"], Awaitable[T]]) -> T:
+        with span_of("invoke_agent", "twintrack"):
+            try:
+                return await run(self)
+            except TwintrackError as error:
+                error.usage, error.reply = self.usage + error.usage, error.reply or self._reply
+                raise
+
+
 async def run_loop(
+    spent: Spent,
     service: StreamChatService,
     question: str,
     given_tools: Tools,
@@ -45,14 +65,14 @@ async def run_loop(
         raise InputError(f"The protocol must be one of {', '.join(get_args(Protocol))}.")
     if not isinstance(question, str):
         raise InputError("The question must be a string.")
-    tools, usage = _by_name(given_tools), Usage()
+    tools = _by_name(given_tools)
     messages = with_instructions(as_messages(question), prompts.instructions(protocol, [*tools.values()], instructions))
     steps: list[Step] = []
     for _ in _step_numbers(max_steps):
         call, move = await _next_move(service, messages, tools, deadline)
-        usage += call.tally.usage
+        spent.add(call)
         if isinstance(move, FinalAnswer):
-            return AgentRun(question, steps, move.text, move.thought, usage)
+            return AgentRun(question, steps, move.text, move.thought, spent.usage)
         if isinstance(move, Action):
             # The model is shown its action as it was read, without whatever it made up after it.
             step, said = await _perform(tools[move.name], move), prompts.turn(protocol, move)
@@ -66,7 +86,12 @@ async def run_loop(
 
 
 async def run_single_tool(
-    service: StreamChatService, chat: Chat, given: Tool | Callable[..., Any], max_steps: int, deadline: float | None
+    spent: Spent,
+    service: StreamChatService,
+    chat: Chat,
+    given: Tool | Callable[..., Any],
+    max_steps: int,
+    deadline: float | None,
 ) -> Step:
     (tool,) = _by_name([given]).values()
     asked = f"Give the arguments for this tool.\n{prompts.describe([tool])}\nReply with only their JSON object."
@@ -81,6 +106,7 @@ async def run_single_tool(
             steps.append(await _perform(tool, Action(tool.name, (await call.run()).output)))
         except ParseError as error:
             steps.append(Step(None, None, f"Error: {error} Nothing was run.", error.code))
+        spent.add(call)
         if steps[-1].error is None:
             return steps[-1]
         messages = [*messages, *_exchange(call.reply.content, steps[-1])]

@@ -8,7 +8,7 @@ from typing import Any
 from twintrack.errors import TwintrackError
 from twintrack.parsing.actions.read import Action
 from twintrack.printable import printable
-from twintrack.result import Usage
+from twintrack.usage import Usage
 
 _NOT_PROVIDED = "(not provided)"
 

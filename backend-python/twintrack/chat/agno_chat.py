@@ -25,7 +25,7 @@ from twintrack.chat.request import Body, ChatRequest, Chunk
 from twintrack.chat.sdk_watch import SdkWatch
 from twintrack.chat.throttle import Throttle
 from twintrack.errors import TwintrackError
-from twintrack.result import Usage
+from twintrack.usage import Usage
 
 AgnoModel = Model
 
@@ -36,12 +36,13 @@ for _name in ("agno", "agno-team"):
 
 
 class AgnoChat(ChatModel):
-    """The caller's own model, whose own parameters come first. It is copied, never changed."""
+    """The caller's own model, whose own parameters win over a task's. It is copied, never changed."""
 
     def __init__(self, model: Model, throttle: Throttle) -> None:
         self._family = family_of(model)
         dialect = Dialect(self._family.schema_mode, can_hold=self._family.can_hold)
         super().__init__(model.id, ModelState(dialect, throttle))
+        self.provider = str(model.provider or type(model).__name__).lower()
         self._clients = PerLoop(self._family.connect, self._family.disconnect)
 
     async def stream(self, request: ChatRequest, body: Body) -> AsyncGenerator[Chunk, None]:

@@ -9,11 +9,13 @@ from typing import Any
 from agno.media import Image
 from agno.models.base import Model
 from agno.models.message import Message
+from pydantic import BaseModel
 
+from twintrack.chat.options import RequestOptions
 from twintrack.chat.request import Body, ChatRequest
-from twintrack.errors import InputError, ProviderError
+from twintrack.errors import ConfigError, InputError, ProviderError
 from twintrack.messages import text_of
-from twintrack.parsing.fitting.schemas import Schema
+from twintrack.parsing.fitting.schemas import Schema, compiled
 from twintrack.presets import SchemaMode
 
 # Agno's fields for each of OpenAI's parameters.
@@ -60,13 +62,20 @@ class Family:
         """Set the body's parameters on a copy of the model, and give the `response_format` that it takes."""
         for parameter, fields in _FIELDS.items():
             for name in fields:
-                if parameter in body and getattr(model, name, 0) is None:
+                is_free = getattr(model, name, 0) is None or (hasattr(model, name) and _is_chosen(parameter, request))
+                if parameter in body and is_free:
                     setattr(model, name, body[parameter])
+        if request.options.extra_body or request.options.extra_headers:
+            self._add_extras(model, request.options)
         return self._response_format(model, request, body.get("response_format"))
 
+    def _add_extras(self, model: Any, options: RequestOptions) -> None:
+        raise ConfigError(f"{type(model).__name__} takes no extra_body or extra_headers; set them on that model.")
+
     def _response_format(self, model: Any, request: ChatRequest, wanted: dict[str, Any] | None) -> Any:
-        is_native = isinstance(request.output_schema, type) and model.supports_native_structured_outputs
-        return request.output_schema if _schema_in(wanted) and is_native else wanted
+        schema = request.output_schema
+        is_model = isinstance(schema, type) and issubclass(schema, BaseModel) and not compiled(schema).is_wrapped
+        return schema if _schema_in(wanted) and is_model and model.supports_native_structured_outputs else wanted
 
     def message(self, message: Mapping[str, Any]) -> Message:
         parts = message["content"] if isinstance(message["content"], list) else ()
@@ -105,6 +114,10 @@ class _Stainless(Family):
     async def disconnect(self, client: Any) -> None:
         if not self._has_callers_client:
             await client.close()
+
+    def _add_extras(self, model: Any, options: RequestOptions) -> None:
+        _add_parameters(model, "extra_body", options.extra_body)
+        _add_parameters(model, "extra_headers", options.extra_headers)
 
     @property
     def _has_callers_client(self) -> bool:
@@ -177,6 +190,10 @@ class _Gemini(Family):
         if client is not self.model.client:
             await client.aio.aclose()
 
+    def _add_extras(self, model: Any, options: RequestOptions) -> None:
+        http = {"extra_body": options.extra_body, "headers": options.extra_headers}
+        model.generative_model_kwargs = (model.generative_model_kwargs or {}) | {"http_options": http}
+
     def _response_format(self, model: Any, request: ChatRequest, wanted: dict[str, Any] | None) -> Any:
         model.generation_config = copy.copy(model.generation_config)  # Agno writes each request's settings into it.
         if wanted:
@@ -193,9 +210,13 @@ class _Ollama(Family):
             await client.close()
 
     def prepare(self, model: Any, request: ChatRequest, body: Body) -> Any:
-        options = {"num_predict" if "tokens" in name else name: body[name] for name in _FIELDS if name in body}
+        options = {_ollamas(name): body[name] for name in _FIELDS if name in body}
         own = {name: value for name, value in dict(model.options or {}).items() if value is not None}
-        model.options = options | own or None
+        chosen = {_ollamas(name): body[name] for name in _FIELDS if name in body and _is_chosen(name, request)}
+        model.options = options | own | chosen or None
+        if request.options.extra_headers:
+            raise ConfigError("Ollama's SDK takes no headers for one request; give them in its client_params.")
+        model.request_params = (model.request_params or {}) | request.options.extra_body
         if wanted := body.get("response_format"):
             model.format = model.format or _schema_in(wanted) or "json"
 
@@ -213,6 +234,15 @@ def family_of(model: Model) -> Family:
     """By name, since a class cannot be imported without its SDK."""
     names = (kind.__name__ for kind in type(model).__mro__ if kind.__module__.startswith("agno."))
     return next((_BY_CLASS_NAME[name] for name in names if name in _BY_CLASS_NAME), Family)(model)
+
+
+def _is_chosen(parameter: str, request: ChatRequest) -> bool:
+    """Whether it is one of the client's options, which win over the model's own."""
+    return getattr(request.options, parameter, None) is not None
+
+
+def _ollamas(parameter: str) -> str:
+    return "num_predict" if "tokens" in parameter else parameter
 
 
 def _add_parameters(model: Any, name: str, more: Mapping[str, Any]) -> None:

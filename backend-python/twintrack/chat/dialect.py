@@ -154,8 +154,8 @@ def _body(request: ChatRequest, dialect: Dialect, steps: Steps) -> Body:
 
 def _suits_json_mode(request: ChatRequest) -> bool:
     """Providers refuse it unless the prompt has the word in it, and it can only give an object."""
-    schema = request.output_schema
-    wanted = request.json_mode if schema is None else compiled(schema).shape.allows("object")
+    schema = None if request.output_schema is None else compiled(request.output_schema)
+    wanted = request.json_mode if schema is None else schema.is_wrapped or schema.shape.allows("object")
     return wanted and "json" in request.text().lower()
 
 

@@ -22,6 +22,8 @@ class ModelState:
 
 
 class ChatModel(ABC):
+    provider = "unknown"  # As a trace names it.
+
     def __init__(self, name: str, state: ModelState) -> None:
         self.name, self.state = name, state
 

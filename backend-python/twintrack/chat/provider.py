@@ -24,7 +24,7 @@ from twintrack.chat.throttle import Throttle
 from twintrack.errors import InputError, ProviderError
 from twintrack.parsing.limits import MAX_BYTES
 from twintrack.presets import Endpoint, Preset
-from twintrack.result import Usage
+from twintrack.usage import Usage
 
 _SECONDS_TO_DRAIN = 0.2
 _LONGEST_COMPLETION = 4 * MAX_BYTES  # As JSON, with its escapes.
@@ -37,7 +37,7 @@ def state_for(preset: Preset, throttle: Throttle) -> ModelState:
 class ProviderChat(ChatModel):
     def __init__(self, endpoint: Endpoint, state: ModelState) -> None:
         super().__init__(endpoint.model, state)
-        self.endpoint = endpoint
+        self.endpoint, self.provider = endpoint, endpoint.provider or "openai_compatibility"
 
     async def load(self) -> None:
         await pools.get()  # The first time, this reads the certificates.
@@ -83,13 +83,15 @@ class _CompatibleModel(OpenAILike):
 
     def _http_request(self, http: httpx2.AsyncClient, messages: list[Message]) -> httpx2.Request:
         said = [{"role": message.role, "content": message.content} for message in messages]
-        key = self.endpoint.api_key
+        key, options = self.endpoint.api_key, self.request.options
+        headers = httpx2.Headers({"Authorization": f"Bearer {key}"} if key else {})
+        headers.update(options.extra_headers)
         try:
             return http.build_request(
                 "POST",
                 f"{self.endpoint.base_url}/chat/completions",
-                json={"model": self.id, "messages": said, **self.get_request_params()},
-                headers={"Authorization": f"Bearer {key}"} if key else {},
+                json={"model": self.id, "messages": said, **self.get_request_params(), **options.extra_body},
+                headers=headers,
             )
         except (ValueError, TypeError) as error:
             raise InputError(f"The request cannot be sent as JSON: {type(error).__name__}.") from None

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from twintrack.chat.options import NO_OPTIONS, RequestOptions
 from twintrack.messages import text_of, with_instructions
 from twintrack.parsing.fitting.schemas import SchemaSource, compiled
-from twintrack.result import Usage
+from twintrack.usage import Usage
 
 Body = dict[str, Any]  # A request as OpenAI's chat completions take it, without the model's name.
 
@@ -22,6 +23,11 @@ class ChatRequest:
     stop: Sequence[str] = ()
     think: bool = True  # False turns reasoning off where the provider has a switch: a title needs none.
     sampling: Mapping[str, Any] = field(default_factory=dict)  # Further parameters, such as top_p.
+    options: RequestOptions = NO_OPTIONS
+
+    def with_options(self, options: RequestOptions) -> "ChatRequest":
+        temperature = self.temperature if options.temperature is None else options.temperature
+        return replace(self, options=options, temperature=temperature, max_tokens=options.max_tokens or self.max_tokens)
 
     def with_schema_in_prompt(self) -> "ChatRequest":
         if self.output_schema is None or self.schema_in_prompt:

@@ -5,6 +5,7 @@ string at `</think>`. It is also quadratic on a looping reply. So it gets only a
 repair, and its object counts only if it is the one that this document holds.
 """
 
+import json
 from typing import Any
 
 from agno.utils.string import parse_response_dict_str, parse_response_model_str
@@ -16,25 +17,28 @@ from twintrack.parsing.recover import as_written
 from twintrack.parsing.repairs import Losses, Repair
 
 
-def track_one(text: str, schema: SchemaSource) -> tuple[Any, list[Repair]]:
+def track_one(text: str, schema: SchemaSource, context: Any = None) -> tuple[Any, list[Repair]]:
     """Agno's object or None, and what the schema's own validators dropped from it."""
     with Losses() as losses:
-        return trusted_parse(text, schema), losses
+        return trusted_parse(text, schema, context), losses
 
 
-def trusted_parse(text: str, schema: SchemaSource) -> Any:
+def trusted_parse(text: str, schema: SchemaSource, context: Any = None) -> Any:
     """Agno's object, or None."""
-    expected = as_written(text, compiled(schema))
-    if expected is None:
+    prepared = compiled(schema).with_context(context)
+    if (expected := as_written(text, prepared)) is None:
         return None
     token = quiet.set(True)
     try:
-        parsed = parse_response_model_str(text, schema) if isinstance(schema, type) else parse_response_dict_str(text)
+        if isinstance(schema, type) and issubclass(schema, BaseModel) and context is None and not prepared.is_wrapped:
+            parsed = parse_response_model_str(text, schema)
+            return parsed if parsed == expected or _same_given_fields(parsed, expected) else None
+        # Agno builds only models, and hands validators no context, so here it is trusted with the JSON alone.
+        return expected if parse_response_dict_str(text) == json.loads(text) else None
     except (ValueError, RecursionError):
         return None
     finally:
         quiet.reset(token)
-    return parsed if parsed == expected or _same_given_fields(parsed, expected) else None
 
 
 def _same_given_fields(parsed: Any, expected: Any) -> bool:

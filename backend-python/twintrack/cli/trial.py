@@ -13,10 +13,9 @@ from twintrack.chat.faults import is_in_setup
 from twintrack.cli.samples import MESSAGES, ORDERS, SPACES, Order
 from twintrack.errors import ConfigError, DeadlineError, ParseError, ProviderError
 from twintrack.generation.jobs import task_job
-from twintrack.generation.loop import Call, StreamChatService, with_models
-from twintrack.generation.models import model_for
+from twintrack.generation.loop import Call, StreamChatService, variant
 from twintrack.printable import printable
-from twintrack.settings import Settings, backup_endpoint
+from twintrack.settings import Settings
 from twintrack.task import Task
 
 _FAILURES_TO_GIVE_UP = 2
@@ -31,8 +30,8 @@ def candidates(names: list[str]) -> tuple[Settings, list[StreamChatService]]:
         if own is None:
             raise
         chat = StreamChatService(model=own)  # A provider may be set, and its model left to this command.
-    named = [model_for(backup_endpoint(name, chat.settings.endpoint()), chat.settings) for name in names]
-    return chat.settings, [with_models(chat, [model]) for model in named or chat.models]
+    named = [chat.known.named(name) for name in names]
+    return chat.settings, [variant(chat, models=[model]) for model in named or chat.models]
 
 
 def describe_settings(settings: Settings, chat: StreamChatService) -> dict[str, Any]:

@@ -13,25 +13,29 @@ Tasks, plain chat and an agent's steps all go this way. Plain chat has no value 
 import asyncio
 import copy
 import logging
-from collections.abc import AsyncIterator, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import Any, cast
+
+from opentelemetry.trace import Span
 
 from twintrack.chat.fake import active_fake
 from twintrack.chat.faults import is_in_setup, loggable
 from twintrack.chat.finish_reasons import REFUSAL
 from twintrack.chat.model import ChatModel
+from twintrack.chat.options import NO_OPTIONS
 from twintrack.chat.track_one import track_one
 from twintrack.errors import ConfigError, DeadlineError, ParseError, ProviderError, TwintrackError
 from twintrack.events import DoneEvent, Event, RetryEvent
 from twintrack.generation.clock import Clock
 from twintrack.generation.early_end import is_complete
 from twintrack.generation.jobs import Job, chat_job, task_job
-from twintrack.generation.models import configure
+from twintrack.generation.models import Models
 from twintrack.generation.receive import Attempt, Tally
 from twintrack.generation.reply import Emit, Reply
-from twintrack.generation.report import Observer, Report, notify, report_of
+from twintrack.generation.report import Observer, log, notify, report_of
 from twintrack.generation.retries import Retries
 from twintrack.generation.streams import events_of
+from twintrack.generation.tracing import describe_call, span_of
 from twintrack.messages import Chat, text_of
 from twintrack.parsing.fitting.schemas import SchemaSource
 from twintrack.parsing.recover import recover
@@ -46,8 +50,11 @@ class StreamChatService:
     """The chat layer: a request goes down with its schema, and the reply comes back as events."""
 
     def __init__(self, **settings: Any) -> None:
-        """It takes the settings that `Client` takes."""
-        self.settings, self.models = configure(**settings)
+        """Each keyword overrides the `TWINTRACK_` setting of its name."""
+        self.known = Models(**settings)
+        self.settings, self.models = self.known.settings, self.known.configured
+        self.options = NO_OPTIONS
+        self.metadata: Mapping[str, Any] = {}
         self.observers: Sequence[Observer] = ()
 
     async def stream_chat(
@@ -69,13 +76,15 @@ class StreamChatService:
         output = None
         if (schema := attempt.request.output_schema) is not None:
             text = reply.raw if job.task else reply.content  # For a task, setting reasoning aside is a repair.
-            output, reply.losses = await attempt.parse(len(text), lambda: track_one(text, schema))
+            context = job.task.context if job.task else None
+            output, reply.losses = await attempt.parse(len(text), lambda: track_one(text, schema, context))
         return reply.done(output)
 
 
-def with_models(chat: StreamChatService, models: Sequence[ChatModel]) -> StreamChatService:
+def variant(chat: StreamChatService, **changes: Any) -> StreamChatService:
+    """A copy with other `models`, `options`, `metadata` or `observers`."""
     other = copy.copy(chat)
-    other.models = list(models)
+    vars(other).update(changes)
     return other
 
 
@@ -88,18 +97,22 @@ class Call:
         self._chat, self._given, self._may_fall_back = chat, job, fallback
         self._job = job  # As the current model gets it.
         self._emit: Emit | None = None
+        self._validator_fault: BaseException | None = None
         self.clock = Clock(chat.settings.deadline if deadline is None else deadline)
         self.model, self.reply, self.tally = chat.models[0], Reply(), Tally()
 
     async def run(self, emit: Emit | None = None) -> DoneEvent:
         self._emit = emit
         self.clock.start()
-        try:
-            done = await self._ask_each_model()
-        except (Exception, asyncio.CancelledError) as error:
-            await notify(self._chat.observers, self._report(None, error))
-            raise
-        await notify(self._chat.observers, self._report(done.result, None))
+        with span_of("invoke_workflow", self._given.name) as span:
+            try:
+                done = await self._ask_each_model()
+            except (Exception, asyncio.CancelledError) as error:
+                if isinstance(error, TwintrackError):
+                    error.reply, error.usage = self.tally.last_reply, self.tally.usage
+                await self._report(span, None, error)
+                raise
+            await self._report(span, done.result, None)
         return done
 
     async def _ask_each_model(self) -> DoneEvent:
@@ -123,7 +136,7 @@ class Call:
             else:
                 health.answered()
                 for fault in filter(is_in_setup, failures):
-                    logger.warning("A backup model answered. %s", loggable(fault))
+                    logger.warning("A backup model answered. %s", loggable(fault), extra=self._log_fields(fault))
                 return done
         return self._fall_back(next(filter(is_in_setup, failures), failures[-1]))
 
@@ -136,6 +149,8 @@ class Call:
                 self._job = job = job or await self._adapted_job()
                 return await self._attempt(job, retries)
             except (ParseError, ProviderError) as failure:
+                if isinstance(failure, ParseError):  # A validator's bug stays in sight, whatever the next reply is.
+                    failure.__cause__ = self._validator_fault = failure.__cause__ or self._validator_fault
                 if self._is_past_retrying or not await retries.make_ready(failure, self.reply):
                     raise
                 if failure.code != "request_rejected" or self.reply.length:  # A step down is no news for a reader.
@@ -145,7 +160,9 @@ class Call:
         if (task := job.task) and task.settled:
             track: Track = "fallback" if task.settled.reason else "structured"
             return self._done(task.settled.value, track, reason=task.settled.reason)
-        attempt = retries.attempt(job.request, job.early_end)
+        attempt = retries.attempt(
+            job.request.with_options(self._chat.options), job.early_end, self._chat.settings.log_text
+        )
         self.reply = reply = Reply(self._emit, partials=job.request.output_schema is not None, verbatim=job.verbatim)
         done = await self._chat._send(attempt, reply, job)
         retries.accepted()
@@ -167,7 +184,7 @@ class Call:
         task = self._job.task
         if not (task and task.fallback and self._may_fall_back) or is_in_setup(failure):
             raise failure
-        logger.warning("The task %s fell back. %s", task.name, loggable(failure))
+        logger.warning("The task %s fell back. %s", task.name, loggable(failure), extra=self._log_fields(failure))
         return self._done(task.fallback(), "fallback", reason=failure.code)
 
     async def _adapted_job(self) -> Job:
@@ -198,12 +215,33 @@ class Call:
         task = self._given.task
         space, agent = task.records(value) if task and task.records else (None, None)
         result = Result(
-            value=value, track=track, repairs=repairs, reason=reason, space=space, agent=agent, **self._counts()
+            value=value,
+            track=track,
+            repairs=repairs,
+            reason=reason,
+            space=space,
+            agent=cast(Any, agent),
+            reply=self.tally.last_reply,
+            **self._counts(),
         )
         return self.reply.done(value, result)
 
-    def _report(self, result: Result[Any] | None, error: BaseException | None) -> Report:
-        return report_of(result, error, text_of(self._given.request.messages[-1]), self.reply.raw, **self._counts())
+    async def _report(self, span: Span, result: Result[Any] | None, error: BaseException | None) -> None:
+        message = text_of(self._given.request.messages[-1])
+        report = report_of(
+            result, error, message, self.tally.last_reply, metadata=dict(self._chat.metadata), **self._counts()
+        )
+        describe_call(span, report)
+        log(report)
+        await notify(self._chat.observers, report)
+
+    def _log_fields(self, failure: TwintrackError) -> dict[str, Any]:
+        return {
+            "task": self._given.name,
+            "model": self.model.name,
+            "reason": failure.code,
+            "metadata": dict(self._chat.metadata),
+        }
 
     def _counts(self) -> dict[str, Any]:
         spent = {"attempts": self.tally.attempts, "usage": self.tally.usage, "ms": self.clock.ms}

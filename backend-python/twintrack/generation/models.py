@@ -1,6 +1,6 @@
 """Where settings become models."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from twintrack import settings as configuration
@@ -10,32 +10,48 @@ from twintrack.chat.provider import ProviderChat, state_for
 from twintrack.chat.throttle import Throttle
 from twintrack.local.model import EmbeddedChat
 from twintrack.presets import Endpoint
-from twintrack.settings import Settings, backup_endpoint
+from twintrack.settings import Settings, other_endpoint
 
 # On a CPU, calls wait for each other, and a long prompt alone can take the usual 12 seconds to read.
 _EMBEDDED_DEADLINE = 60.0
+_MOST_KNOWN = 256
+
+Source = AgnoModel | Endpoint | None  # None stands for the embedded model.
 
 
-def configure(
-    *,
-    model: str | AgnoModel | None = None,
-    backup_models: str | Sequence[str | AgnoModel] | None = None,
-    **keywords: Any,
-) -> tuple[Settings, list[ChatModel]]:
-    """The settings in force with these keywords, and the models that they name, the main one first."""
-    own = model if isinstance(model, AgnoModel) else None
-    as_text = backup_models if isinstance(backup_models, str) else None
-    settings = configuration.load(model=None if own else model, backup_models=as_text, **keywords)
-    main = None if own else settings.endpoint()
-    if not (own or main or "deadline" in settings.model_fields_set):
-        settings.deadline = _EMBEDDED_DEADLINE
-    backups = settings.backup_models if backup_models is None or as_text is not None else backup_models
-    named = [own or main, *(each if isinstance(each, AgnoModel) else backup_endpoint(each, main) for each in backups)]
-    return settings, [model_for(each, settings) for each in named]
+class Models:
+    """The settings in force, and the models made under them. A model is made once, so its state is shared."""
+
+    def __init__(
+        self,
+        *,
+        model: str | AgnoModel | None = None,
+        backup_models: str | Sequence[str | AgnoModel] | None = None,
+        **keywords: Any,
+    ) -> None:
+        own = model if isinstance(model, AgnoModel) else None
+        as_text = backup_models if isinstance(backup_models, str) else None
+        self.settings = settings = configuration.load(model=None if own else model, backup_models=as_text, **keywords)
+        self._endpoint = None if own else settings.endpoint()
+        if not (own or self._endpoint or "deadline" in settings.model_fields_set):
+            settings.deadline = _EMBEDDED_DEADLINE
+        self._known: dict[Hashable, ChatModel] = {}
+        backups = settings.backup_models if backup_models is None or as_text is not None else backup_models
+        self.configured = [self._model_of(own or self._endpoint), *map(self.named, backups)]
+
+    def named(self, model: str | AgnoModel) -> ChatModel:
+        """An Agno model, another model of the configured provider, or `preset:model`."""
+        return self._model_of(model if isinstance(model, AgnoModel) else other_endpoint(model, self._endpoint))
+
+    def _model_of(self, source: Source) -> ChatModel:
+        key = id(source) if isinstance(source, AgnoModel) else source  # The entry keeps it alive, and its id its own.
+        if key in self._known:
+            return self._known[key]
+        made = model_for(source, self.settings)
+        return self._known.setdefault(key, made) if len(self._known) < _MOST_KNOWN else made
 
 
-def model_for(source: AgnoModel | Endpoint | None, settings: Settings) -> ChatModel:
-    """None stands for the embedded model."""
+def model_for(source: Source, settings: Settings) -> ChatModel:
     throttle = Throttle(settings.max_concurrency, settings.per_minute)
     if isinstance(source, Endpoint):
         return ProviderChat(source, state_for(source.preset, throttle))

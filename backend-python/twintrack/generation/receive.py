@@ -15,8 +15,9 @@ from twintrack.generation.early_end import EarlyEnd
 from twintrack.generation.off_loop import is_short, off_loop
 from twintrack.generation.reply import Reply
 from twintrack.generation.runaway import RunawayWatch
+from twintrack.generation.tracing import request_span
 from twintrack.parsing.limits import MAX_BYTES
-from twintrack.result import Usage
+from twintrack.usage import Usage
 
 T = TypeVar("T")
 
@@ -25,10 +26,11 @@ _SECONDS_TO_PARSE_LATE = 0.1  # For a reply that stalled after its answer.
 
 @dataclass
 class Tally:
-    """The requests that a call has sent, and their tokens."""
+    """The requests that a call has sent, their tokens, and the last text that came back."""
 
     attempts: int = 0
     usage: Usage = field(default_factory=Usage)
+    last_reply: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,22 +41,30 @@ class Attempt:
     clock: Clock
     tally: Tally
     early_end: EarlyEnd | None = None  # None hangs up as soon as the reply begins.
+    traces_text: bool = False
 
     async def receive(self, reply: Reply) -> None:
         """Fill the reply. If it had begun when a task's deadline came, it is marked as stalled."""
         clock, throttle = self.clock, self.model.state.throttle
         async with throttle.turn(time.monotonic() + clock.left, first=self.tally.attempts > 0) as accepted:
-            self.tally.attempts += 1
-            try:
-                async with aclosing(self.model.stream(self.request, self.body)) as chunks:
-                    await self._read(chunks, reply, accepted)
-            except TimeoutError:
-                reply.has_stalled = reply.finish_reason is None
-                if reply.has_stalled and (clock.bounds_silence or not reply.raw.rstrip().endswith(("}", "]", "```"))):
-                    raise clock.expired(self.model.name) from None
-            finally:
-                self.tally.usage += reply.usage
+            with request_span(self.model, self.body, reply, self.traces_text):
+                await self._send(reply, accepted)
         reply.end()
+
+    async def _send(self, reply: Reply, accepted: Callable[[], None]) -> None:
+        self.tally.attempts += 1
+        try:
+            async with aclosing(self.model.stream(self.request, self.body)) as chunks:
+                await self._read(chunks, reply, accepted)
+        except TimeoutError:
+            reply.has_stalled = reply.finish_reason is None
+            may_be_whole = reply.raw.rstrip().endswith(("}", "]", "```")) and not self.clock.bounds_silence
+            if reply.has_stalled and not may_be_whole:
+                raise self.clock.expired(self.model.name) from None
+        finally:
+            self.tally.usage += reply.usage
+            if self.early_end and reply.raw_length:
+                self.tally.last_reply = reply.raw
 
     async def parse(self, length: int, read: Callable[[], T]) -> T:
         """Run a parse of the reply, within the deadline."""

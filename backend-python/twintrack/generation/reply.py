@@ -11,7 +11,8 @@ from twintrack.parsing.loose_json import safe_json_parse
 from twintrack.parsing.reasoning_stream import Delta, ReasoningSplitter
 from twintrack.parsing.repairs import Repair
 from twintrack.parsing.syntax.strict import whole_characters
-from twintrack.result import Result, Usage
+from twintrack.result import Result
+from twintrack.usage import Usage
 
 Emit = Callable[[Event], None]
 

@@ -2,13 +2,15 @@
 
 import asyncio
 import inspect
+import json
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from twintrack.errors import TwintrackError
-from twintrack.result import Result, Usage
+from twintrack.result import Result
+from twintrack.usage import Usage
 
 logger = logging.getLogger("twintrack")
 
@@ -24,6 +26,7 @@ class Report:
     attempts: int
     usage: Usage
     ms: int
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # The client's.
     repairs: tuple[str, ...] = field(default=(), repr=False)  # Their kinds.
     # These hold users' text: the last message of the prompt, the last reply, and the value.
     message: str = field(default="", repr=False)
@@ -39,7 +42,7 @@ def report_of(
 ) -> Report:
     return Report(
         track=result.track if result else "error" if error else "text",
-        reason=result.reason if result else _code_of(error),
+        reason=result.reason if result else code_of(error) if error else None,
         repairs=tuple(repair.kind for repair in result.repairs) if result else (),
         message=message,
         reply=reply,
@@ -48,10 +51,22 @@ def report_of(
     )
 
 
-def _code_of(error: BaseException | None) -> str | None:
+def code_of(error: BaseException) -> str:
     if isinstance(error, TwintrackError):
         return error.code
-    return "cancelled" if isinstance(error, asyncio.CancelledError) else "internal" if error else None
+    return "cancelled" if isinstance(error, asyncio.CancelledError) else "internal"
+
+
+def log(report: Report) -> None:
+    """One line for a person, with the same fields on the record for a JSON formatter."""
+    if not logger.isEnabledFor(logging.INFO):
+        return
+    fields = {name: getattr(report, name) for name in ("task", "model", "track", "reason", "attempts", "ms")}
+    fields |= {"tokens": report.usage.total_tokens, "repairs": list(dict.fromkeys(report.repairs))}
+    # A caller of the service may choose the model's name, and it must stay on its line.
+    shown = fields | {"model": json.dumps(report.model), "repairs": ",".join(fields["repairs"])}
+    line = " ".join(f"{name}={'-' if value in (None, '') else value}" for name, value in shown.items())
+    logger.info("call %s", line, extra=fields | asdict(report.usage) | {"metadata": dict(report.metadata)})
 
 
 async def notify(observers: Sequence[Observer], report: Report) -> None:

@@ -34,14 +34,14 @@ class Retries:
         self._answers_seen = model.state.throttle.answers
         self._has_repeated = self._is_guessing = False
 
-    def attempt(self, request: ChatRequest, early_end: EarlyEnd) -> Attempt:
+    def attempt(self, request: ChatRequest, early_end: EarlyEnd, traces_text: bool) -> Attempt:
         """The request as it should be sent now."""
         if self._objection:
             # The provider may have ignored the schema, so now the prompt has it too.
             request = request.with_schema_in_prompt()
             request = replace(request, messages=[*request.messages, *self._objection])
         body = self._writer.body(request, self._left_out)
-        self._last = Attempt(self._model, request, body, self._clock, self._tally, early_end)
+        self._last = Attempt(self._model, request, body, self._clock, self._tally, early_end, traces_text)
         return self._last
 
     def accepted(self) -> None:

@@ -32,6 +32,8 @@ _EXTRA = ("xllamacpp", "gguf", "huggingface_hub", "filelock")
 
 
 class EmbeddedChat(ChatModel):
+    provider = "llamacpp"
+
     def __init__(self, cache_dir: Path, gguf: Path | None, throttle: Throttle) -> None:
         super().__init__(gguf.stem if gguf else "granite-4.0-350m", state_for(PRESETS["llamacpp"], throttle))
         self._cache, self._gguf = cache_dir.expanduser(), gguf and gguf.expanduser()

@@ -1,18 +1,19 @@
 """Track two from end to end: finds a reply's candidates, fits each, and lets `choice` take the best."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any, Generic, overload
 
 from pydantic_core import to_json
-from typing_extensions import TypeVar
+from typing_extensions import TypeForm, TypeVar
 
 from twintrack.errors import InputError, ParseError
 from twintrack.parsing import non_answers
 from twintrack.parsing.choice import Choice, Reading
 from twintrack.parsing.doubts import add_doubts
 from twintrack.parsing.endings import is_cut_off
+from twintrack.parsing.fitting.documents import ROOT_KEY
 from twintrack.parsing.fitting.fitter import Fitter
 from twintrack.parsing.fitting.schemas import Schema, compiled
 from twintrack.parsing.limits import Budget, check_size
@@ -42,14 +43,34 @@ class Parsed(Generic[T]):
     repairs: tuple[Repair, ...] = ()
 
 
+@overload
 def parse(
-    text: str, schema: type[T] | Mapping[str, Any], *, reasoning: str = "", finish_reason: str | None = "stop"
-) -> Parsed[T]:
-    """The value that a model's reply holds, with each repair that it took, or `ParseError`.
+    text: str, schema: Mapping[str, Any], *, reasoning: str = ..., finish_reason: str | None = ..., context: Any = ...
+) -> Parsed[Any]: ...
+@overload
+def parse(
+    text: str, schema: TypeForm[T], *, reasoning: str = ..., finish_reason: str | None = ..., context: Any = ...
+) -> Parsed[T]: ...
+def parse(
+    text: str, schema: Any, *, reasoning: str = "", finish_reason: str | None = "stop", context: Any = None
+) -> Parsed[Any]:
+    """The value that a model's reply holds, with each repair that it took. No model is called.
 
-    `reasoning` is the provider's separate channel. Any `finish_reason` but a natural stop means a possible cut.
+    Args:
+        text: The reply, as the model sent it.
+        schema: A JSON Schema dict, or any type that Pydantic takes, such as a model, `list[Item]` or a `Literal`.
+        reasoning: The provider's separate channel for reasoning, where some models leave their answer.
+        finish_reason: The provider's. Anything but a natural stop means that the reply may be cut off.
+        context: Reaches the schema's validators as `info.context`.
+
+    Raises:
+        ParseError: The reply holds no such value. The message can be quoted back to the model.
     """
-    return recover(text, Target(compiled(schema)), reasoning, finish_reason)  # type: ignore[arg-type]
+    try:
+        return recover(text, Target(compiled(schema).with_context(context)), reasoning, finish_reason)
+    except ParseError as error:
+        error.reply = text
+        raise
 
 
 def checked(text: str) -> str:
@@ -62,12 +83,8 @@ def checked(text: str) -> str:
 
 def recover(text: str, target: Target, reasoning: str = "", finish_reason: str | None = "stop") -> Parsed[Any]:
     text = checked(text)
-    if (
-        not target.normalize
-        and text[:1] == "{"
-        and text[-1] == "}"
-        and (exact := target.schema.exact(text)) is not None
-    ):
+    may_be_exact = text[:1] == "{" and text[-1] == "}" and not (target.normalize or target.schema.needs_fitting)
+    if may_be_exact and (exact := target.schema.exact(text)) is not None:
         return Parsed(exact)
     return _Recovery(target, Budget(text + reasoning)).run(text, reasoning, finish_reason)
 
@@ -76,13 +93,17 @@ def as_written(text: str, schema: Schema) -> Any:
     """The value of a reply that is one JSON document and needs no repair at all, else None."""
     if not text.rstrip().endswith(("}", "]")) or checked(text) != text:
         return None
-    if (value := schema.exact(text)) is not None or schema.is_model:
+    if not schema.needs_fitting and ((value := schema.exact(text)) is not None or schema.fills_defaults):
         return value
     if (document := read_strict(text)) is NOT_JSON:
         return None
-    try:
-        data, repairs = Fitter(lambda _: (), Budget(text)).fit(document, schema.shape)
+
+    def build(found: Any) -> Any:
+        data, repairs = Fitter(lambda _: (), Budget(text)).fit(found, schema.shape)
         return None if repairs else schema.build(data)
+
+    try:
+        return _in_or_out_of_wrapper(document, schema, build)
     except ParseError:
         return None
 
@@ -91,8 +112,9 @@ class _Recovery:
     def __init__(self, target: Target, budget: Budget) -> None:
         self._target, self._budget = target, budget
         self._fitter = Fitter(
-            lambda text: inside(text, target.is_label, budget), budget, target.hints, target.schema.is_model
+            lambda text: inside(text, target.is_label, budget), budget, target.hints, target.schema.fills_defaults
         )
+        self._validator_fault: BaseException | None = None
 
     def run(self, text: str, reasoning: str, finish_reason: str | None) -> Parsed[Any]:
         choice = Choice(self._read, self._is_attempt, first_will_do=self._target.from_text is not None)
@@ -108,7 +130,8 @@ class _Recovery:
                     add_doubts(candidates, text)
                     choice.consider(candidates)
         if (reading := choice.winner()) is None:
-            raise choice.objection or _failure(text, cut_off)
+            failure = choice.objection or _failure(text, cut_off)
+            raise failure from failure.__cause__ or self._validator_fault
         return Parsed(reading.value, reported([*set_aside, *reading.repairs]))
 
     def _candidates(self, text: str, reasoning: str, cut_off: bool, choice: Choice) -> Iterator[list[Candidate]]:
@@ -168,29 +191,50 @@ class _Recovery:
             raise ParseError("The reply's JSON is too broken to mend without guessing.")
         with Losses() as losses:
             is_prose = candidate.notation == "plain_text"
-            value, repairs = self._build(data_in_prose(candidate.value, self._target) if is_prose else candidate.value)
+            found = data_in_prose(candidate.value, self._target) if is_prose else candidate.value
+            value, repairs = _in_or_out_of_wrapper(found, self._target.schema, self._build)
             value, normalized = self._target.finish(value)
         return Reading(value, [*candidate.repairs, *repairs, *losses, *normalized])
 
     def _build(self, found: Any) -> tuple[Any, list[Repair]]:
         """The caller's value, and the repairs that fitting took."""
         schema = self._target.schema
-        if schema.reads_for_itself and not self._target.hints and (value := self._as_its_validators_read(found)):
+        reads_first = schema.reads_for_itself and not self._target.hints
+        if reads_first and (value := self._as_its_validators_read(found)) is not None:
             return value, []
         try:
             data, repairs = self._fitter.fit(found, schema.shape)
         except ParseError as misfit:
             if schema.reads_for_itself and misfit.code in ("missing_field", "invalid_value") and schema.shape.required:
                 with suppress(ParseError):
-                    return schema.build(_finished(found)), []
+                    return self._validated(_finished(found)), []
             raise
-        return schema.build(data), repairs
+        return self._validated(data), repairs
+
+    def _validated(self, data: Any) -> Any:
+        try:
+            return self._target.schema.build(data)
+        except ParseError as error:
+            self._validator_fault = self._validator_fault or error.__cause__
+            raise
 
     def _as_its_validators_read(self, found: Any) -> Any:
         """A model that splits "a, b" itself must see it before the fitter makes a list of it."""
         with suppress(ParseError):
             return self._target.schema.exact(to_json(_finished(found)).decode())
         return None
+
+
+def _in_or_out_of_wrapper(found: Any, schema: Schema, build: Callable[[Any], T]) -> T:
+    """The wrapper that the provider was asked for is no repair, and nor is its absence."""
+    if not (schema.is_wrapped and isinstance(found, dict) and found.keys() == {ROOT_KEY}):
+        return build(found)
+    try:
+        return build(found[ROOT_KEY])
+    except ParseError as misfit:
+        with suppress(ParseError):
+            return build(found)  # The type may have a field of the wrapper's name.
+        raise misfit
 
 
 def _failure(text: str, cut_off: bool) -> ParseError:

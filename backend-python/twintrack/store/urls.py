@@ -1,7 +1,9 @@
 """Database URLs as users write them. No message here repeats one, since it may hold a password."""
 
 import importlib.util
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 from sqlalchemy import URL, make_url
@@ -16,6 +18,13 @@ _POSTGRES_DEFAULTS = {
     "tcp_user_timeout": "10000",
     "keepalives_idle": "10",
     "application_name": "twintrack",
+}
+_RENAMED = {"ssl": "sslmode", "timeout": "connect_timeout"}
+_SSL_MODES = {"true": "require", "1": "require", "false": "disable", "0": "disable"}
+# These tune asyncpg, SQLAlchemy's wrapper of it, or Prisma. None of them says where the data is.
+_OTHER_DRIVERS_OPTIONS = {
+    *("prepared_statement_cache_size", "statement_cache_size", "max_cached_statement_lifetime", "command_timeout"),
+    *("max_cacheable_statement_size", "async_fallback", "pgbouncer", "connection_limit", "pool_timeout"),
 }
 
 
@@ -53,8 +62,17 @@ def _postgres_url(url: URL) -> URL:
         raise ConfigError("The database URL has more than one @; write an @ in the password as %40.")
     if importlib.util.find_spec("psycopg") is None:
         raise ConfigError("PostgreSQL needs a driver; install it with: pip install 'twintrack[postgres]'.")
-    query = {**_POSTGRES_DEFAULTS, **url.query, "client_encoding": "utf8"}
+    query = {**_POSTGRES_DEFAULTS, **_for_libpq(url.query), "client_encoding": "utf8"}
     return url.set(drivername="postgresql+psycopg", query=query)
+
+
+def _for_libpq(query: Mapping[str, Any]) -> dict[str, Any]:
+    """An app's URL may hold the options of its own driver, which ours would refuse."""
+    kept = {_RENAMED.get(name, name): value for name, value in query.items() if name not in _OTHER_DRIVERS_OPTIONS}
+    if "sslmode" in kept:
+        mode = str(query.get("sslmode", kept["sslmode"])).lower()
+        kept["sslmode"] = _SSL_MODES.get(mode, mode.replace("_", "-"))
+    return kept
 
 
 def unavailable(url: URL, error: BaseException) -> StoreUnavailableError:

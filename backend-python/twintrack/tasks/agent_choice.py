@@ -10,6 +10,7 @@ from twintrack.parsing import non_answers
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.values import Cut
 from twintrack.parsing.words import WORD_EDGE, fold
+from twintrack.result import S
 from twintrack.task import Settled, SmallModel, Task
 from twintrack.tasks.common import Response, built_in, json_only
 from twintrack.tasks.conversation import Conversation
@@ -38,7 +39,7 @@ class AgentResponse(Response):
     agent_name: str | None
 
 
-def agent(chat: Chat, space: Any, *, language: str | None = None) -> Task[AgentResponse]:
+def agent(chat: Chat, space: S, *, language: str | None = None) -> Task[AgentResponse, S]:
     """One of the space's agents, or none."""
     conversation, record = Conversation.of(chat, language), read_space(space, with_agents=True)
 

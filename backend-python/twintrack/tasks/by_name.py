@@ -11,7 +11,7 @@ from twintrack.parsing.fitting.schemas import compiled
 from twintrack.parsing.recover import recover
 from twintrack.parsing.target import Target
 from twintrack.result import Result
-from twintrack.task import Task, as_data, target_of
+from twintrack.task import Task, target_of
 from twintrack.tasks.conversation import Conversation
 
 _NO_CHAT = "-"  # It has no words and no language, so it is no evidence either way.
@@ -44,7 +44,8 @@ def read_reply(
         )
     parsed = recover(reply, target, reasoning, finish_reason)
     ms = round((time.monotonic() - started) * 1000)
-    return Result(value=as_data(parsed.value), track="recovered", task=name, repairs=parsed.repairs, ms=ms)
+    data = target.schema.as_data(parsed.value)
+    return Result(value=data, track="recovered", task=name, repairs=parsed.repairs, ms=ms)
 
 
 def _built_in(name: str, chat: Chat, language: str | None, spaces: Sequence[Any], count: int) -> Task[Any]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from twintrack.messages import Chat
 from twintrack.parsing.fitting.shapes import Hint
-from twintrack.result import Result
+from twintrack.result import Result, S
 from twintrack.task import SmallModel, Task
 from twintrack.tasks import titles
 from twintrack.tasks.common import built_in, json_only
@@ -29,7 +29,7 @@ class TitleSpaceResponse(titles.TitleResponse):
 Routed = TypeVar("Routed", bound=TitleSpaceResponse)
 
 
-def title_space(chat: Chat, spaces: Iterable[Any], *, language: str | None = None) -> Task[TitleSpaceResponse]:
+def title_space(chat: Chat, spaces: Iterable[S], *, language: str | None = None) -> Task[TitleSpaceResponse, S]:
     """A title, an emoji, and one of the given spaces or none."""
     conversation, offered = Conversation.of(chat, language), read_spaces(spaces, with_agents=False)
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from twintrack.messages import Chat
-from twintrack.result import Result
+from twintrack.result import Result, S
 from twintrack.task import Task
 from twintrack.tasks import spaces as space_task
 from twintrack.tasks import titles
@@ -27,8 +27,8 @@ class TitleSpaceAgentResponse(space_task.TitleSpaceResponse):
 
 
 def title_space_agent(
-    chat: Chat, spaces: Iterable[Any], *, language: str | None = None
-) -> Task[TitleSpaceAgentResponse]:
+    chat: Chat, spaces: Iterable[S], *, language: str | None = None
+) -> Task[TitleSpaceAgentResponse, S]:
     """A title, an emoji, one of the given spaces or none, and one of that space's agents or none."""
     conversation, offered = Conversation.of(chat, language), read_spaces(spaces, with_agents=True)
 

@@ -10,7 +10,7 @@ from twintrack.chat.model import ModelState
 from twintrack.chat.provider import ProviderChat, state_for
 from twintrack.chat.throttle import Throttle
 from twintrack.errors import ConfigError, InputError
-from twintrack.generation.loop import StreamChatService, with_models
+from twintrack.generation.loop import StreamChatService, variant
 from twintrack.presets import PRESETS, Endpoint, address_of, is_loopback, normal_url, preset_name
 from twintrack.web.bodies import ProviderBody
 from twintrack.web.replies import RefusedError
@@ -40,7 +40,7 @@ class CallersProviders:
         # Limits and refusals belong to an account, but a key lives only as long as its request.
         account = hashlib.sha256((endpoint.api_key or "").encode()).digest()
         state = self._state_of(replace(endpoint, api_key=None), account)
-        return with_models(self._chat, [ProviderChat(endpoint, state)])
+        return variant(self._chat, models=[ProviderChat(endpoint, state)])
 
     def _new_state(self, endpoint: Endpoint, account: bytes) -> ModelState:
         settings = self._chat.settings

@@ -1,7 +1,6 @@
 """What the routes share: the models, the database, and the record of calls."""
 
 import asyncio
-import json
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -83,17 +82,6 @@ class Service:
         self._log.record(report)
         if self._logging is None or self._logging.done():
             self._logging = asyncio.create_task(self._keep_log())
-        logger.info(
-            "call task=%s model=%s track=%s reason=%s attempts=%d ms=%d tokens=%d repairs=%s",
-            report.task,
-            json.dumps(report.model),  # A caller may choose it, and it must stay on its line.
-            report.track,
-            report.reason or "-",
-            report.attempts,
-            report.ms,
-            report.usage.total_tokens,
-            ",".join(dict.fromkeys(report.repairs)) or "-",
-        )
 
 
 def _warm_parser() -> None:

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanage
 from typing import Any
 
 from fastapi import Response
-from fastapi.sse import EventSourceResponse
+from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
@@ -59,8 +59,10 @@ def data_line(data: Any) -> bytes:
     return b"data: " + line + b"\n\n"
 
 
-class EventStream(EventSourceResponse):
+class EventStream(StreamingResponse):
     """Starlette's own leaves a generator suspended when its client goes, and with it the provider's connection."""
+
+    media_type = "text/event-stream"
 
     def __init__(self, lines: AsyncGenerator[bytes, None]) -> None:
         super().__init__(lines, headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})

@@ -24,6 +24,8 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "integer": scalars.to_integer,
     "number": scalars.to_number,
     "boolean": scalars.to_boolean,
+    "decimal": scalars.to_decimal,
+    "date": scalars.to_date,
 }
 
 
@@ -113,8 +115,9 @@ class Fitter:
             return None
         convert = _CONVERSIONS.get(shape.kind)
         if convert is None or (converted := convert(value)) is None:
-            raise unfit(path, f"of the type {shape.kind}", value)
-        if not isinstance(value, Bare):
+            raise unfit(path, f"of the type {shape.kind}")
+        is_as_written = shape.kind in ("date", "decimal") and converted == scalars.to_string(value)
+        if not (is_as_written or isinstance(value, Bare)):
             notes.append(("converted", path))
         return converted
 
@@ -140,7 +143,7 @@ class Fitter:
                 return _adopt(outcome, notes)
             if outcome and kind == "double_encoded" and value.lstrip().startswith("["):
                 raise outcome
-        raise unfit(path, "a list", value)
+        raise unfit(path, "a list")
 
     def _lists_in(self, value: Any, shape: Shape) -> Iterator[list[Any]]:
         """The lists that a string spells out."""
@@ -159,7 +162,7 @@ class Fitter:
         if isinstance(value, Call) and len(value.positional) == 1 and (name := shape.sole_field()):
             first = value.positional[0]
             value = first if isinstance(first, dict) else {name: first} | value
-        problem = unfit(path, "an object", value) if not isinstance(value, dict) else None
+        problem = unfit(path, "an object") if not isinstance(value, dict) else None
         if problem is None and not packaging.is_envelope(value, shape):
             mark = len(notes)
             try:
@@ -276,7 +279,7 @@ def _choice(value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
             return choice
     spelled = scalars.to_choice(value, shape.choices)
     if len(spelled) != 1:
-        raise unfit(path, f"one of {', '.join(map(str, shape.choices[:20]))}", value)
+        raise unfit(path, f"one of {', '.join(map(str, shape.choices[:20]))}")
     notes.append(("enum_spelling", path))
     return spelled[0]
 

@@ -26,6 +26,6 @@ def spell(path: Path) -> str:
     return spelled
 
 
-def unfit(path: Path, wanted: str, value: Any = None) -> Misfit:
-    shown = f", not {str(value)[:60]!r}" if isinstance(value, str | int | float) else ""
-    return Misfit("invalid_value", path, f"must be {wanted}{shown}")
+def unfit(path: Path, wanted: str) -> Misfit:
+    """The value itself is not shown, since errors end up in logs."""
+    return Misfit("invalid_value", path, f"must be {wanted}")

@@ -21,13 +21,19 @@ _SCHEMA_WORDS = {"type", "title", "description", "items", "enum", "default", "mi
 
 
 def sole_content(value: dict[str, Any] | list[Any], path: Path, kind: str) -> Any:
-    """What `[x]` or `{"value": x}` holds."""
+    """What `[x]` or `{"value": x}` holds. Around the whole answer, the model had no key to copy, so any will do."""
     if isinstance(value, dict):
         if "value" in value and value.keys() - {"value"} <= _SCHEMA_WORDS:
             return value["value"]
+        if not path and len(value) == 1 and may_label_answer(*value):
+            return next(iter(value.values()))
     elif len(value) == 1 or (isinstance(value, Repeated) and all(item == value[0] for item in value)):
         return value[0]
     raise unfit(path, "a single value" if kind == "enum" else f"of the type {kind}")
+
+
+def may_label_answer(key: str) -> bool:
+    return fold(key) not in keys("error", "notice", "remark", "example", "thought") and key not in _SCHEMA_WORDS
 
 
 def filled_in(member: Any, path: Path) -> Any:

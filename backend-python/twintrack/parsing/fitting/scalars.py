@@ -6,6 +6,7 @@ import unicodedata
 from decimal import Decimal
 from typing import Any
 
+from twintrack.parsing.fitting.dates import to_iso
 from twintrack.parsing.values import Number
 from twintrack.parsing.words import fold, keys
 
@@ -42,6 +43,19 @@ def to_integer(value: Any) -> int | None:
         return None
     number = Decimal(written)
     return int(number) if number == number.to_integral_value() else None
+
+
+def to_decimal(value: Any) -> str | None:
+    """As text, which keeps every digit."""
+    return _digits(value)
+
+
+def to_date(value: Any) -> str | None:
+    """Text that is no date here is left to the validator, but it would read a small number as seconds since 1970."""
+    text = None if isinstance(value, bool) else to_string(value)
+    if text is None:
+        return None
+    return to_iso(undecorated(text)) or (None if re.fullmatch(r"[-+]?\d{1,8}(?:\.\d*)?", text) else text)
 
 
 def _digits(value: Any) -> str | None:

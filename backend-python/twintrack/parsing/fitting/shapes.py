@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from twintrack.errors import InputError
 from twintrack.parsing.words import fold
 
-OTHER_NAMES = "x-other-names"
+OTHER_NAMES, DECIMAL = "x-other-names", "x-decimal"
 _MOST_WAYS = 10_000
 _TO_LOOK_AT = {dict, list, float}
 _IMPLIED_TYPES = {"properties": "object", "additionalProperties": "object", "items": "array", "prefixItems": "array"}
@@ -27,7 +27,7 @@ class Hint:
 
 @dataclass(slots=True, eq=False)
 class Shape:
-    kind: str = "any"  # A JSON type, "any", "enum" or "union".
+    kind: str = "any"  # A JSON type, "any", "enum", "union", "date" or "decimal".
     choices: list[Any] = field(default_factory=list)
     options: list["Shape"] = field(default_factory=list)
     when_not_null: "Shape | None" = None  # The X of a union that is X or null.
@@ -38,7 +38,8 @@ class Shape:
     required: frozenset[str] = frozenset()
 
     def allows(self, kind: str) -> bool:
-        return self.kind in (kind, "any") or any(option.allows(kind) for option in self.options)
+        own = "string" if self.kind == "date" else self.kind
+        return own in (kind, "any") or any(option.allows(kind) for option in self.options)
 
     def takes_whole(self, value: Any) -> bool:
         """Whether a valid value plainly needs no repair: no key to drop, no 3.0 for an integer."""
@@ -84,6 +85,7 @@ class ShapeCompiler:
         self._ways: dict[int, tuple[Any, int]] = {}
         self._flat: dict[int, tuple[Any, dict[str, Any]]] = {}
         self.names: set[str] = set()  # Every field's folded names, at any depth.
+        self.has_formats = False  # There is a date or a decimal, at any depth.
 
     def compile(self, schema: Any) -> Shape:
         if not isinstance(schema, Mapping):
@@ -141,6 +143,8 @@ class ShapeCompiler:
             shape.kind, shape.options = "union", [self.compile(option) for option in merged]
         elif isinstance(kind, list):
             shape.kind, shape.options = "union", [self.compile(schema | {"type": each}) for each in kind]
+        elif kind == "string" and (DECIMAL in schema or schema.get("format") in ("date", "date-time")):
+            shape.kind, self.has_formats = "decimal" if DECIMAL in schema else "date", True
         else:
             shape.kind = kind
             if kind == "array":

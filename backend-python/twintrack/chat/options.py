@@ -1,0 +1,45 @@
+"""What the caller adds to every request. It wins over a task's own settings."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, ValidationError, field_validator
+
+from twintrack.errors import ConfigError
+
+_HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_!#$%&'*+.^`|~-]+$")]
+_HeaderValue = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\t -~]*$")]
+
+
+class RequestOptions(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    temperature: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    max_tokens: int | None = Field(default=None, gt=0)
+    extra_body: dict[str, JsonValue] = {}
+    extra_headers: dict[_HeaderName, _HeaderValue] = Field(default={}, repr=False)
+
+    @field_validator("extra_body")
+    @classmethod
+    def _leaves_the_chat_alone(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if own := body.keys() & {"messages", "model", "stream"}:
+            raise ValueError(f"twintrack sets {min(own)!r} itself")
+        return body
+
+    def updated(self, **given: Any) -> Self:
+        """None keeps an option as it is, and a mapping is added to the one that is there."""
+        values = dict(self)
+        for name, value in given.items():
+            if value is not None:
+                is_added = isinstance(value, Mapping) and isinstance(values[name], dict)
+                values[name] = {**values[name], **value} if is_added else value
+        try:
+            return self.model_validate(values)
+        except ValidationError as error:
+            first = error.errors(include_input=False)[0]
+            raise ConfigError(
+                f"{first['loc'][0]} is not valid: {first['msg'].removeprefix('Value error, ')}."
+            ) from None
+
+
+NO_OPTIONS = RequestOptions()

@@ -1,0 +1,1 @@
+"""Track two inside other frameworks: `agno`, `langchain` and `pydantic_ai`. Each loads its framework when imported."""

@@ -1,0 +1,52 @@
+"""A post-hook for Agno's agents and teams: `Agent(..., output_schema=Order, post_hooks=[recover])`."""
+
+from typing import Any
+
+from agno.exceptions import CheckTrigger, OutputCheckError
+from pydantic_core import to_json
+
+from twintrack.errors import ParseError, TwintrackError
+from twintrack.parsing.endings import UNTOLD
+from twintrack.parsing.recover import parse
+
+__all__ = ["recover"]
+
+
+def recover(run_output: Any, run_context: Any) -> None:
+    """Read the run's `output_schema` from the model's own text, in place of whatever Agno made of it.
+
+    A reply without such a value, such as a refusal or one that is cut off, makes the run an error.
+    """
+    schema = _schema_of(run_context.output_schema)
+    if schema is None:
+        return
+    text, reasoning = _last_reply(run_output)
+    try:
+        run_output.content = parse(text, schema, reasoning=reasoning, finish_reason=UNTOLD).value
+    except TwintrackError as error:
+        run_output.content = None  # Agno then puts the error's message there, and no wrong value stays.
+        details = {"code": error.code} | ({"reply": text} if isinstance(error, ParseError) else {})
+        # Agno swallows any other exception of a hook, and reports the run as completed.
+        raise OutputCheckError(str(error), CheckTrigger.OUTPUT_NOT_ALLOWED, details) from error
+    run_output.content_type = getattr(schema, "__name__", "dict")
+
+
+def _schema_of(output_schema: Any) -> Any:
+    """Agno sends a dict to the provider as it is, so the JSON Schema may be inside a `response_format`."""
+    if isinstance(output_schema, dict) and output_schema.get("type") == "json_schema":
+        return output_schema.get("json_schema", output_schema).get("schema", {})
+    return {"type": "object"} if output_schema == {"type": "json_object"} else output_schema
+
+
+def _last_reply(run_output: Any) -> tuple[str, str]:
+    """The text and the reasoning of this run's last turn."""
+    for message in reversed(run_output.messages or []):
+        if message.role in ("assistant", "model") and not message.from_history and not message.tool_calls:
+            return message.get_content_string(), message.reasoning_content or ""
+        if message.role in ("user", "tool"):
+            break
+    # A tool or a team's member answered in the model's place.
+    content = run_output.content
+    return (
+        content if isinstance(content, str) else "" if content is None else to_json(content, by_alias=True).decode()
+    ), ""
