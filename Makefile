@@ -61,5 +61,5 @@ pins:
 .venv-bench/.measures: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv-bench
 	grep -v '^jiter==' requirements.txt > .venv-bench/pins.txt # Instructor needs an older one.
-	$(call GROUP,bench) | .venv-bench/bin/pip install --quiet -c .venv-bench/pins.txt --editable . --requirement /dev/stdin
+	$(call GROUP,bench) | .venv-bench/bin/pip install --quiet -c .venv-bench/pins.txt --editable '.[local]' --requirement /dev/stdin
 	@touch $@

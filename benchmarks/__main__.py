@@ -2,12 +2,17 @@
 
 import argparse
 import multiprocessing
+import os
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
-from benchmarks.harness import page
+from benchmarks.harness import outside, page
 from benchmarks.harness.report import Report, run_part
 
-PARTS = ("accuracy", "parse_cpu", "call_cpu", "crowds", "model_calls", "service", "startup", "limits", "load")
+PARTS = (
+    *("real_replies", "real_model", "accuracy", "routing", "parse_cpu", "call_cpu", "crowds", "backfill"),
+    *("model_calls", "service", "startup", "limits", "load", "hostile"),
+)
 
 
 def main() -> None:
@@ -15,7 +20,11 @@ def main() -> None:
     print(page.setup(), flush=True)
     targets = []
     for name in arguments.names or PARTS:
-        report = _in_fresh_process(name)
+        try:
+            report = _in_fresh_process(name)
+        except outside.MissingInputError as missing:
+            print(f"\n## {name}\n\nSkipped. {missing}", flush=True)
+            continue
         print(f"\n## {name}\n\n{report.markdown()}", flush=True)
         targets += report.targets
         if arguments.write:
@@ -30,7 +39,10 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--write", action="store_true", help="rewrite the figures and the chart in docs/")
+    parser.add_argument("--outside", type=Path, metavar="FOLDER", help="a folder of other people's cases")
     arguments = parser.parse_args()
+    if arguments.outside:
+        os.environ[outside.VARIABLE] = str(arguments.outside.resolve())
     if unknown := set(arguments.names) - set(PARTS):
         parser.error(f"there is no part named {min(unknown)}; choose from {', '.join(PARTS)}")
     return arguments

@@ -139,5 +139,5 @@ async def test_the_user_s_own_question_is_no_related_question():
 
 def test_every_call_of_the_client_is_there_async_and_blocking():
     methods, blocking = ({name for name in dir(each) if name[0] != "_"} for each in (Client, twintrack.sync.Client))
-    calls = methods - {"run", "stream", "with_options"}
+    calls = methods - {"run", "stream", "map", "with_options"}
     assert methods == blocking and calls == set(twintrack.sync.__all__) - {"Client"} and calls < set(twintrack.__all__)

@@ -36,6 +36,8 @@ async def rows(client: twintrack.Client, folders: list[Folder]) -> None:
     assert_type(routed.agent, Bot | None)
     assert_type(twintrack.sync.choose_agent("x", folders[0]).agent, Bot | None)
     assert_type(twintrack.sync.Client().generate_title_and_space("x", ["a"]).space, str | None)
+    options = [twintrack.Option(folder, folder.label) for folder in folders]
+    assert_type((await client.generate_title_and_space("x", options)).space, Folder | None)
     async with client.stream(twintrack.tasks.title_space("x", folders)) as events:
         async for event in events:
             if isinstance(event, twintrack.DoneEvent) and event.result:

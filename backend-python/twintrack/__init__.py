@@ -12,6 +12,7 @@ _HOMES = {
         "choose_agent",
         "generate",
         "generate_daily_tip",
+        "generate_tags",
         "generate_title",
         "generate_title_and_space",
         "generate_title_space_and_agent",
@@ -19,6 +20,7 @@ _HOMES = {
         "run_agent",
         "run_agent_completion",
         "run_tool",
+        "starter_questions",
     ],
     "generation.loop": ["StreamChatService"],
     "errors": ["ConfigError", "DeadlineError", "InputError", "ParseError", "ProviderError", "TwintrackError"],
@@ -27,6 +29,7 @@ _HOMES = {
     "parsing.loose_json": ["safe_json_parse"],
     "parsing.recover": ["Parsed", "parse"],
     "parsing.repairs": ["Repair"],
+    "generation.batch": ["Outcome"],
     "generation.report": ["Report"],
     "result": ["Result"],
     "usage": ["Usage"],
@@ -34,10 +37,11 @@ _HOMES = {
     "tasks.agent_choice": ["AgentResponse"],
     "tasks.tips": ["DailyTipResponse"],
     "tasks.records": ["match_label"],
+    "option": ["Option"],
     "tasks.questions": ["RelatedQuestionsResponse"],
     "tasks.titles": ["TitleResponse"],
-    "tasks.spaces": ["TitleSpaceResponse"],
-    "tasks.spaces_and_agents": ["TitleSpaceAgentResponse"],
+    "tasks.spaces": ["TitleSpaceAgentResponse", "TitleSpaceResponse"],
+    "tasks.tagging": ["TagsResponse"],
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
 _SUBMODULES = ("sync", "tasks", "testing", "web")
@@ -55,6 +59,7 @@ if TYPE_CHECKING:
     from twintrack.client import choose_agent as choose_agent
     from twintrack.client import generate as generate
     from twintrack.client import generate_daily_tip as generate_daily_tip
+    from twintrack.client import generate_tags as generate_tags
     from twintrack.client import generate_title as generate_title
     from twintrack.client import generate_title_and_space as generate_title_and_space
     from twintrack.client import generate_title_space_and_agent as generate_title_space_and_agent
@@ -62,6 +67,7 @@ if TYPE_CHECKING:
     from twintrack.client import run_agent as run_agent
     from twintrack.client import run_agent_completion as run_agent_completion
     from twintrack.client import run_tool as run_tool
+    from twintrack.client import starter_questions as starter_questions
     from twintrack.errors import ConfigError as ConfigError
     from twintrack.errors import DeadlineError as DeadlineError
     from twintrack.errors import InputError as InputError
@@ -74,8 +80,10 @@ if TYPE_CHECKING:
     from twintrack.events import RetryEvent as RetryEvent
     from twintrack.events import TextEvent as TextEvent
     from twintrack.events import ThoughtEvent as ThoughtEvent
+    from twintrack.generation.batch import Outcome as Outcome
     from twintrack.generation.loop import StreamChatService as StreamChatService
     from twintrack.generation.report import Report as Report
+    from twintrack.option import Option as Option
     from twintrack.parsing.actions.read import Action as Action
     from twintrack.parsing.actions.read import FinalAnswer as FinalAnswer
     from twintrack.parsing.actions.read import parse_action as parse_action
@@ -88,8 +96,9 @@ if TYPE_CHECKING:
     from twintrack.tasks.agent_choice import AgentResponse as AgentResponse
     from twintrack.tasks.questions import RelatedQuestionsResponse as RelatedQuestionsResponse
     from twintrack.tasks.records import match_label as match_label
+    from twintrack.tasks.spaces import TitleSpaceAgentResponse as TitleSpaceAgentResponse
     from twintrack.tasks.spaces import TitleSpaceResponse as TitleSpaceResponse
-    from twintrack.tasks.spaces_and_agents import TitleSpaceAgentResponse as TitleSpaceAgentResponse
+    from twintrack.tasks.tagging import TagsResponse as TagsResponse
     from twintrack.tasks.tips import DailyTipResponse as DailyTipResponse
     from twintrack.tasks.titles import TitleResponse as TitleResponse
     from twintrack.usage import Usage as Usage

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from twintrack.chat.agno_chat import AgnoModel
+from twintrack.embedding import AgnoEmbedder
 from twintrack.errors import ConfigError
 from twintrack.generation.loop import StreamChatService, variant
 from twintrack.generation.report import Observer, Report
@@ -33,6 +34,7 @@ class BaseClient:
         extra_headers: Mapping[str, str] | None = None,
         metadata: Mapping[str, Any] | None = None,
         on_report: Callable[[Report], object] | None = None,
+        embedder: str | AgnoEmbedder | None = None,
     ) -> None:
         """A keyword overrides the `TWINTRACK_` setting of its name. With no model at all, the embedded one serves.
 
@@ -54,6 +56,7 @@ class BaseClient:
             extra_headers: Further headers for every request.
             metadata: Your labels for reports, spans and log records. The provider never gets them.
             on_report: Sees a `Report` of every call, those that raise too. It may be a coroutine function.
+            embedder: Shortlists many spaces: the name of an embedding model of the provider's, or an Agno embedder.
         """
         self._on_result = on_result
         self._on_report: Observer | None = None
@@ -68,6 +71,7 @@ class BaseClient:
             per_minute=per_minute,
             gguf=gguf,
             cache_dir=cache_dir,
+            embedder=embedder,
         )
         self._configure(
             None,

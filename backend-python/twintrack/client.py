@@ -4,8 +4,8 @@ import asyncio
 import functools
 import inspect
 import sys
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, aclosing
 from typing import Any, Concatenate, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from typing_extensions import TypeForm
@@ -17,6 +17,7 @@ from twintrack.agent.steps import AgentRun, Step
 from twintrack.agent.tool import Tool
 from twintrack.base_client import BaseClient
 from twintrack.events import DoneEvent, TaskEvent
+from twintrack.generation.batch import Batch, Outcome
 from twintrack.generation.jobs import task_job
 from twintrack.generation.loop import Call
 from twintrack.generation.streams import events_of
@@ -26,19 +27,22 @@ from twintrack.result import Result, S
 from twintrack.task import T, Task
 from twintrack.tasks.agent_choice import AgentResponse
 from twintrack.tasks.questions import RelatedQuestionsResponse
-from twintrack.tasks.spaces import TitleSpaceResponse
-from twintrack.tasks.spaces_and_agents import TitleSpaceAgentResponse
+from twintrack.tasks.spaces import TitleSpaceAgentResponse, TitleSpaceResponse
+from twintrack.tasks.tagging import TagsResponse
 from twintrack.tasks.tips import DailyTipResponse
-from twintrack.tasks.titles import TitleResponse
+from twintrack.tasks.titles import MAX_LENGTH, TitleResponse
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Space = TypeVar("Space")
 F = TypeVar("F", bound=Callable[..., Any])
 Pending = Coroutine[Any, Any, Result[T, S]]
+Keyed = Task[T, S] | tuple[Any, Task[T, S]]
 
 
 class GenerateOptions(TypedDict, total=False):
     context: Any
+    instructions: str | None
     language: str | None
     deadline: float | None
     fallback: bool
@@ -60,7 +64,13 @@ class Client(BaseClient):
     """
 
     async def run(self, task: Task[T, S], *, deadline: float | None = None, fallback: bool = True) -> Result[T, S]:
-        """Any task, built in or your own."""
+        """The result of any task.
+
+        Args:
+            task: One from `twintrack.tasks`, or a `Task` of your own.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: False makes a failure raise, where it would give a value made locally.
+        """
         result = (await Call(self._chat, task_job(task), deadline=deadline, fallback=fallback).run()).result
         assert result
         return result
@@ -68,15 +78,65 @@ class Client(BaseClient):
     def stream(
         self, task: Task[T, S], *, deadline: float | None = None, fallback: bool = True
     ) -> AbstractAsyncContextManager[AsyncIterator[TaskEvent[T, S]]]:
-        """A task's events, ending in a `DoneEvent`. Leaving the block closes the provider's connection."""
+        """A task's events, ending in a `DoneEvent`. Leaving the block closes the provider's connection.
+
+        The arguments are those of `run`.
+        """
         return events_of(Call(self._chat, task_job(task), deadline=deadline, fallback=fallback).run)
+
+    async def map(
+        self,
+        tasks: Iterable[Keyed[T, S]] | AsyncIterable[Keyed[T, S]],
+        *,
+        deadline: float | None = None,
+        max_pause: float = 900,
+    ) -> AsyncGenerator[Outcome[T, S], None]:
+        """Run many tasks at the provider's limit, and yield an `Outcome` for each as it ends.
+
+        A task that fails gives an outcome with its error, and never a fallback. A fault in the set-up raises at once.
+
+        Args:
+            tasks: Tasks, or pairs of a key and a task. They are read only as there is room for them.
+            deadline: Seconds for each task, not counting its wait for a turn. By default, the client's.
+            max_pause: Seconds for which an outage may pause the work. Past them, its error is raised.
+        """
+        batch = Batch(self._chat, deadline, max_pause)
+        items = aiter(tasks) if isinstance(tasks, AsyncIterable) else iter(tasks)
+        async with aclosing(batch):
+            while True:
+                with batch.reading():
+                    while batch.wants_more:
+                        batch.add(await anext(items) if isinstance(items, AsyncIterator) else next(items))
+                if not batch.goes_on():
+                    return
+                for outcome in await batch.step():
+                    yield outcome
 
     @_awaitable
     def generate_title(
-        self, chat: Chat, *, language: str | None = None, deadline: float | None = None, fallback: bool = True
+        self,
+        chat: Chat,
+        *,
+        current: str | None = None,
+        max_length: int = MAX_LENGTH,
+        instructions: str | None = None,
+        language: str | None = None,
+        deadline: float | None = None,
+        fallback: bool = True,
     ) -> Pending[TitleResponse]:
-        """A short title and one emoji."""
-        return self.run(tasks.title(chat, language=language), deadline=deadline, fallback=fallback)
+        """A short title and one emoji. When no model answers, the user's own words, marked as `provisional`.
+
+        Args:
+            chat: A string, or OpenAI-style messages.
+            current: The title that the chat has. It stays, letter for letter, unless the chat has moved on.
+            max_length: The most characters in the title.
+            instructions: Your app's own wishes, such as a house style. They are added to the prompt.
+            language: The language of the answer, as free text. By default, the user's.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: False makes a failure raise, where it would give a value made locally.
+        """
+        task = tasks.title(chat, current=current, max_length=max_length, instructions=instructions, language=language)
+        return self.run(task, deadline=deadline, fallback=fallback)
 
     @_awaitable
     def generate_title_and_space(
@@ -84,12 +144,25 @@ class Client(BaseClient):
         chat: Chat,
         spaces: Iterable[S],
         *,
+        max_length: int = MAX_LENGTH,
+        instructions: str | None = None,
         language: str | None = None,
         deadline: float | None = None,
         fallback: bool = True,
     ) -> Pending[TitleSpaceResponse, S]:
-        """A title, and in `result.space` the one of your spaces that fits, or None."""
-        return self.run(tasks.title_space(chat, spaces, language=language), deadline=deadline, fallback=fallback)
+        """A title, and in `result.space` the one of your spaces that fits, or None.
+
+        Args:
+            chat: A string, or OpenAI-style messages.
+            spaces: Strings, `Option`s, or mappings or objects with `label` and perhaps `description`.
+            max_length: The most characters in the title.
+            instructions: Your app's own wishes, such as a house style. They are added to the prompt.
+            language: The language of the answer, as free text. By default, the user's.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: False makes a failure raise, where it would give a value made locally.
+        """
+        task = tasks.title_space(chat, spaces, max_length=max_length, instructions=instructions, language=language)
+        return self.run(task, deadline=deadline, fallback=fallback)
 
     @_awaitable
     def generate_title_space_and_agent(
@@ -97,25 +170,77 @@ class Client(BaseClient):
         chat: Chat,
         spaces: Iterable[S],
         *,
+        max_length: int = MAX_LENGTH,
+        instructions: str | None = None,
         language: str | None = None,
         deadline: float | None = None,
         fallback: bool = True,
     ) -> Pending[TitleSpaceAgentResponse, S]:
-        """A title, a space, and in `result.agent` one of that space's agents, or None."""
-        return self.run(tasks.title_space_agent(chat, spaces, language=language), deadline=deadline, fallback=fallback)
+        """A title, a space, and in `result.agent` one of that space's agents, or None.
+
+        Args:
+            chat: A string, or OpenAI-style messages.
+            spaces: As for `generate_title_and_space`, each with `agents` that have a `name`.
+            max_length: The most characters in the title.
+            instructions: Your app's own wishes, such as a house style. They are added to the prompt.
+            language: The language of the answer, as free text. By default, the user's.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: False makes a failure raise, where it would give a value made locally.
+        """
+        task = tasks.title_space_agent(
+            chat, spaces, max_length=max_length, instructions=instructions, language=language
+        )
+        return self.run(task, deadline=deadline, fallback=fallback)
 
     @_awaitable
     def choose_agent(
         self,
         chat: Chat,
-        space: S,
+        space: Space,
         *,
+        instructions: str | None = None,
         language: str | None = None,
         deadline: float | None = None,
         fallback: bool = True,
-    ) -> Pending[AgentResponse, S]:
-        """In `result.agent`, the one of the space's agents that should answer, or None."""
-        return self.run(tasks.agent(chat, space, language=language), deadline=deadline, fallback=fallback)
+    ) -> Pending[AgentResponse, Space]:
+        """In `result.agent`, the one of the space's agents that should answer, or None.
+
+        Args:
+            chat: A string, or OpenAI-style messages.
+            space: An `Option`, or a mapping or object with `label` and `agents`.
+            instructions: Your app's own wishes, such as a house style. They are added to the prompt.
+            language: The language of the answer, as free text. By default, the user's.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: False makes a failure raise, where it would give a value made locally.
+        """
+        task = tasks.agent(chat, space, instructions=instructions, language=language)
+        return self.run(task, deadline=deadline, fallback=fallback)
+
+    @_awaitable
+    def generate_tags(
+        self,
+        chat: Chat,
+        *,
+        count: int = 3,
+        choices: Iterable[str] | None = None,
+        instructions: str | None = None,
+        language: str | None = None,
+        deadline: float | None = None,
+        fallback: bool = True,
+    ) -> Pending[TagsResponse]:
+        """Tags for a chat, without # signs or repeats. When no model answers, none.
+
+        Args:
+            chat: A string, or OpenAI-style messages.
+            count: The most to give, from 1 to 10.
+            choices: The only tags that may be given. They come back letter for letter.
+            instructions: Your app's own wishes, such as a house style. They are added to the prompt.
+            language: The language of the answer, as free text. By default, the user's.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: False makes a failure raise, where it would give a value made locally.
+        """
+        task = tasks.tags(chat, count=count, choices=choices, instructions=instructions, language=language)
+        return self.run(task, deadline=deadline, fallback=fallback)
 
     @_awaitable
     def related_questions(
@@ -123,12 +248,46 @@ class Client(BaseClient):
         chat: Chat,
         *,
         count: int = 3,
+        instructions: str | None = None,
         language: str | None = None,
         deadline: float | None = None,
         fallback: bool = True,
     ) -> Pending[RelatedQuestionsResponse]:
-        """Up to `count` questions that the user might ask next."""
-        task = tasks.related_questions(chat, count=count, language=language)
+        """Questions that the user might ask next. When no model answers, none.
+
+        Args:
+            chat: A string, or OpenAI-style messages.
+            count: The most to give, from 1 to 10.
+            instructions: Your app's own wishes, such as a house style. They are added to the prompt.
+            language: The language of the answer, as free text. By default, the user's.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: False makes a failure raise, where it would give a value made locally.
+        """
+        task = tasks.related_questions(chat, count=count, instructions=instructions, language=language)
+        return self.run(task, deadline=deadline, fallback=fallback)
+
+    @_awaitable
+    def starter_questions(
+        self,
+        space: Any,
+        *,
+        count: int = 3,
+        instructions: str | None = None,
+        language: str | None = None,
+        deadline: float | None = None,
+        fallback: bool = True,
+    ) -> Pending[RelatedQuestionsResponse]:
+        """Questions to show in an empty chat of a space. When no model answers, none.
+
+        Args:
+            space: A string, an `Option`, or a mapping or object with `label` and perhaps `description`.
+            count: The most to give, from 1 to 10.
+            instructions: Your app's own wishes, such as a house style. They are added to the prompt.
+            language: The language of the answer, as free text. By default, the user's.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: False makes a failure raise, where it would give a value made locally.
+        """
+        task = tasks.starter_questions(space, count=count, instructions=instructions, language=language)
         return self.run(task, deadline=deadline, fallback=fallback)
 
     @_awaitable
@@ -137,12 +296,26 @@ class Client(BaseClient):
         *,
         category: str | None = None,
         timezone: str | None = None,
+        avoid: Iterable[str] | None = None,
+        instructions: str | None = None,
         language: str | None = None,
         deadline: float | None = None,
         fallback: bool = True,
     ) -> Pending[DailyTipResponse]:
-        """One practical tip. A tip has no honest fallback, so a failure raises."""
-        task = tasks.daily_tip(category=category, timezone=timezone, language=language)
+        """One practical tip. A tip has no honest fallback, so a failure raises.
+
+        Args:
+            category: What the tip is about. By default, everyday life.
+            timezone: Whose today it is, such as "Asia/Shanghai".
+            avoid: Earlier tips, the newest last. One that repeats any of them is asked for again.
+            instructions: Your app's own wishes, such as a house style. They are added to the prompt.
+            language: The language of the answer, as free text. By default, the user's.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: Has no effect here, since a failure always raises.
+        """
+        task = tasks.daily_tip(
+            category=category, timezone=timezone, avoid=avoid, instructions=instructions, language=language
+        )
         return self.run(task, deadline=deadline, fallback=fallback)
 
     @overload
@@ -156,12 +329,23 @@ class Client(BaseClient):
         chat: Chat,
         *,
         context: Any = None,
+        instructions: str | None = None,
         language: str | None = None,
         deadline: float | None = None,
         fallback: bool = True,
     ) -> Pending[Any]:
-        """A value of your own type or JSON Schema. It has no honest fallback, so a failure raises."""
-        task = tasks.custom(schema, chat, language=language, context=context)
+        """A value of your own type or JSON Schema. It has no honest fallback, so a failure raises.
+
+        Args:
+            schema: A JSON Schema dict, or any type that Pydantic takes, such as a model, `list[Item]` or a `Literal`.
+            chat: A string, or OpenAI-style messages.
+            context: Reaches the schema's validators as `info.context`.
+            instructions: Your app's own wishes, such as a house style. They are added to the prompt.
+            language: The language of the answer, as free text. By default, the user's.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: Has no effect here, since a failure always raises.
+        """
+        task = tasks.custom(schema, chat, context=context, instructions=instructions, language=language)
         return self.run(task, deadline=deadline, fallback=fallback)
 
     @_awaitable
@@ -176,7 +360,17 @@ class Client(BaseClient):
         instructions: str = "",
         deadline: float | None = None,
     ) -> Coroutine[Any, Any, AgentRun]:
-        """Let the model use tools until it answers. `deadline` bounds the model's silence in each step."""
+        """Let the model use tools until it answers.
+
+        Args:
+            question: What the user asks.
+            tools: Functions, plain or async, whose docstrings and type hints describe them; or `Tool`s.
+            protocol: The form in which the model is asked to write its actions. Any form is read.
+            max_steps: The most turns of the model. Past them, `StepLimitError` is raised.
+            on_step: Sees each `Step` as it ends. It may be a coroutine function.
+            instructions: Are added to the prompt.
+            deadline: The most seconds that the model may be silent in a step.
+        """
         return Spent().around(
             lambda spent: run_loop(
                 spent, self._chat, question, tools, protocol, max_steps, on_step, instructions, deadline
@@ -187,7 +381,14 @@ class Client(BaseClient):
     def run_tool(
         self, chat: Chat, tool: Tool | Callable[..., Any], *, max_steps: int = 3, deadline: float | None = None
     ) -> Coroutine[Any, Any, Step]:
-        """One step whose tool is fixed: the model gives only the arguments, and may correct them."""
+        """One step whose tool is fixed: the model gives only the arguments.
+
+        Args:
+            chat: A string, or OpenAI-style messages.
+            tool: A function, or a `Tool`.
+            max_steps: The most tries. After each that fails, the model is told why.
+            deadline: Seconds for each try.
+        """
         return Spent().around(lambda spent: run_single_tool(spent, self._chat, chat, tool, max_steps, deadline))
 
 
@@ -225,6 +426,8 @@ generate_title_and_space = _on_default_client(Client.generate_title_and_space)
 generate_title_space_and_agent = _on_default_client(Client.generate_title_space_and_agent)
 choose_agent = _on_default_client(Client.choose_agent)
 related_questions = _on_default_client(Client.related_questions)
+generate_tags = _on_default_client(Client.generate_tags)
+starter_questions = _on_default_client(Client.starter_questions)
 generate_daily_tip = _on_default_client(Client.generate_daily_tip)
 generate = _on_default_client(Client.generate)
 run_agent = _on_default_client(Client.run_agent)

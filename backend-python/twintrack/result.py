@@ -10,32 +10,33 @@ from twintrack.parsing.repairs import Repair
 from twintrack.usage import Usage
 
 T = TypeVar("T", default=Any)
-S = TypeVar("S", default=Any)  # The caller's type of space.
-_Agent = TypeVar("_Agent", covariant=True)
+S = TypeVar("S", default=Any, covariant=True)  # The caller's type of space.
+A = TypeVar("A", covariant=True)
 
 Track = Literal["structured", "recovered", "fallback"]
 
 
-class _HasAgents(Protocol[_Agent]):
-    @property
-    def agents(self) -> Iterable[_Agent]: ...
+if TYPE_CHECKING:
+    from twintrack.option import Option
 
-
-class _HasSpace(Protocol[_Agent]):
-    @property
-    def space(self) -> _HasAgents[_Agent] | None: ...
-
-
-class _AgentOfSpace:
-    """For type checkers alone: `result.agent` has the type of what the space's `agents` holds."""
-
-    if TYPE_CHECKING:
-
+    # These two describe `result.space` and `result.agent`, whose types follow from that of the caller's spaces.
+    class _Space:
         @overload
-        def __get__(self, result: "_HasSpace[_Agent]", owner: type) -> _Agent | None: ...
+        def __get__(self, result: "Result[Any, Option[S]]", owner: type) -> S | None: ...
+        @overload
+        def __get__(self, result: "Result[Any, S]", owner: type) -> S | None: ...
+        def __get__(self, result: object, owner: type) -> Any: ...
+
+    class _Agent:
+        @overload
+        def __get__(self, result: "Result[Any, _HasAgents[A]]", owner: type) -> A | None: ...
         @overload
         def __get__(self, result: object, owner: type) -> Any: ...
         def __get__(self, result: object, owner: type) -> Any: ...
+
+    class _HasAgents(Protocol[A]):
+        @property
+        def agents(self) -> Iterable[A]: ...
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,11 +52,14 @@ class Result(Generic[T, S]):
     model: str | None = None
     usage: Usage = field(default_factory=Usage)
     ms: int = 0
-    space: S | None = None  # The very objects that the caller passed.
+    # The very objects that the caller passed.
     if TYPE_CHECKING:
-        agent: _AgentOfSpace = field(default=cast(Any, None))
+        space: _Space = field(default=cast(Any, None))
+        agent: _Agent = field(default=cast(Any, None))
     else:
+        space: Any = None
         agent: Any = None
+    provisional: bool = False  # For a title: ask again after the next message.
     reply: str = field(default="", repr=False, compare=False)  # The last one, as the model sent it.
 
     def meta(self) -> dict[str, Any]:
@@ -63,7 +67,9 @@ class Result(Generic[T, S]):
         repairs = [{"kind": repair.kind, "path": repair.path} for repair in self.repairs]
         reason = {"reason": self.reason} if self.reason else {}
         return (
-            {"track": self.track, "repairs": repairs} | counts(self.model, self.attempts, self.ms, self.usage) | reason
+            {"track": self.track, "repairs": repairs, "provisional": self.provisional}
+            | counts(self.model, self.attempts, self.ms, self.usage)
+            | reason
         )
 
 

@@ -46,6 +46,7 @@ class Settings(BaseSettings):
     deadline: float = Field(12, gt=0, allow_inf_nan=False)
     max_concurrency: int | None = Field(None, gt=0)
     per_minute: float | None = Field(None, gt=0, allow_inf_nan=False)
+    embedding_model: str | None = None
     gguf: Path | None = None
     cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("twintrack"))
 

@@ -3,15 +3,16 @@
 import asyncio
 import functools
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterable, Iterator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
 from typing import Any, Concatenate
 
 from twintrack.base_client import BaseClient
 from twintrack.client import Client as AsyncClient
-from twintrack.client import Method, P, R, default_client, described_as
+from twintrack.client import Keyed, Method, P, R, default_client, described_as
 from twintrack.events import TaskEvent
 from twintrack.forking import after_fork
+from twintrack.generation.batch import Batch, Outcome
 from twintrack.result import S
 from twintrack.task import T, Task
 
@@ -20,12 +21,14 @@ __all__ = [
     "choose_agent",
     "generate",
     "generate_daily_tip",
+    "generate_tags",
     "generate_title",
     "generate_title_and_space",
     "generate_title_space_and_agent",
     "related_questions",
     "run_agent",
     "run_tool",
+    "starter_questions",
 ]
 
 
@@ -99,12 +102,34 @@ class Client(BaseClient):
         """A task's events, ending in a `DoneEvent`. Leaving the block closes the provider's connection."""
         return _iterating(self._async.stream(task, deadline=deadline, fallback=fallback))
 
+    def map(
+        self, tasks: Iterable[Keyed[T, S]], *, deadline: float | None = None, max_pause: float = 900
+    ) -> Generator[Outcome[T, S], None, None]:
+        """Run many tasks at the provider's limit, and yield an `Outcome` for each as it ends.
+
+        The arguments are those of `twintrack.Client.map`. The tasks are read in the caller's thread.
+        """
+        batch, items = Batch(self._chat, deadline, max_pause), iter(tasks)
+        try:
+            while True:
+                with batch.reading():
+                    while batch.wants_more:
+                        batch.add(next(items))
+                if not batch.goes_on():
+                    return
+                yield from _wait_for(batch.step())
+        finally:
+            # Not waited for: a generator that was dropped is closed in any thread, or as the interpreter exits.
+            asyncio.run_coroutine_threadsafe(batch.aclose(), _background.loop())
+
     run = _method(AsyncClient.run)
     generate_title = _method(AsyncClient.generate_title)
     generate_title_and_space = _method(AsyncClient.generate_title_and_space)
     generate_title_space_and_agent = _method(AsyncClient.generate_title_space_and_agent)
     choose_agent = _method(AsyncClient.choose_agent)
     related_questions = _method(AsyncClient.related_questions)
+    generate_tags = _method(AsyncClient.generate_tags)
+    starter_questions = _method(AsyncClient.starter_questions)
     generate_daily_tip = _method(AsyncClient.generate_daily_tip)
     generate = _method(AsyncClient.generate)
     run_agent = _method(AsyncClient.run_agent)
@@ -123,6 +148,8 @@ generate_title_and_space = _function(AsyncClient.generate_title_and_space)
 generate_title_space_and_agent = _function(AsyncClient.generate_title_space_and_agent)
 choose_agent = _function(AsyncClient.choose_agent)
 related_questions = _function(AsyncClient.related_questions)
+generate_tags = _function(AsyncClient.generate_tags)
+starter_questions = _function(AsyncClient.starter_questions)
 generate_daily_tip = _function(AsyncClient.generate_daily_tip)
 generate = _function(AsyncClient.generate)
 run_agent = _function(AsyncClient.run_agent)

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol
+from typing import Any, Generic, Literal, Protocol
 
 from typing_extensions import TypeVar
 
@@ -61,9 +61,19 @@ class Task(Generic[T, S]):
     wire: Callable[[Result[T]], dict[str, Any]] | None = field(default=None, repr=False)
     # The task as the embedded model should get it, which follows examples far better than instructions.
     for_small_model: Callable[["SmallModel"], Awaitable["Task[T]"]] | None = field(default=None, repr=False)
+    # The task with only those spaces in its prompt that the client's embedder finds nearest.
+    shortlisted: Callable[["Ranker"], Awaitable["Task[T]"]] | None = field(default=None, repr=False)
+    # The task with less in its prompt, for a model that finds this one too long.
+    shorter: Callable[[], "Task[T]"] | None = field(default=None, repr=False)
+    # When the result should be asked for again later. With "always", a bad reply is not worth a second request.
+    provisional: Literal["never", "on_fallback", "always"] = field(default="never", repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "messages", as_messages(self.messages))
+
+
+# From a text and the options' texts to the options' indexes, the nearest first. None if the embedder gave no answer.
+Ranker = Callable[[str, Sequence[str]], Awaitable[Sequence[int] | None]]
 
 
 class SmallModel(Protocol):

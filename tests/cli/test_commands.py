@@ -1,9 +1,7 @@
-import io
 import json
-import logging
+import re
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -11,28 +9,7 @@ import pytest
 
 from tests.support.provider import Fail
 from tests.support.service import COMMAND, free_port
-from twintrack.cli import main
-
-ROUTED = "title='Lisbon Trip' emojis=['🚋'] space_label='travel' agent_name='planner'"
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, provider, tmp_path, no_backoff):
-    for name, value in {"BASE_URL": provider.url, "MODEL": "m", "DATABASE_URL": f"sqlite:///{tmp_path}/t.db"}.items():
-        monkeypatch.setenv(f"TWINTRACK_{name}", value)
-    logger = logging.getLogger("twintrack")
-    provider.script(ROUTED)
-
-    def run(*arguments, stdin=b""):
-        monkeypatch.setattr(logger, "handlers", [])
-        monkeypatch.setattr(sys, "argv", ["twintrack", *arguments])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    yield run
-    logger.setLevel(logging.NOTSET)
+from twintrack.cli.samples import MESSAGES
 
 
 def test_text_comes_from_an_argument_a_file_or_standard_input(run, provider):
@@ -61,6 +38,14 @@ def test_questions_and_tip(run, provider):
     provider.script("1. Why?\n2. How?\n3. When?", "Tip: Pack light.")
     assert run("questions", "Lisbon", "--count", "2")[1] == "Why?\nHow?\n"
     assert run("tip", "--category", "travel")[1] == "Pack light.\n"
+
+
+def test_tags_starters_and_house_style(run, provider):
+    provider.script("#travel #food", "1. Where to?\n2. When?", "Lisbon in Four Days")
+    assert run("tags", "Lisbon", "--choice", "Travel")[1] == "Travel\n"
+    assert run("starters", "Travel: trips", "--count", "1")[1] == "Where to?\n"
+    assert run("title", "Lisbon", "--max-length", "10", "--instructions", "Be dry.")[1] == "Lisbon\n"
+    assert "Be dry." in provider.requests[2]["messages"][0]["content"]
 
 
 def test_a_fallback_is_said_on_standard_error(run, provider):
@@ -106,17 +91,43 @@ def test_agent_prints_its_trace_once(run, provider):
 
 def test_check_compares_models_and_shows_no_key(run, provider, monkeypatch):
     monkeypatch.setenv("TWINTRACK_API_KEY", "sk-secret")
-    answer = {"title": "Fine", "space_label": "Travel", "agent_name": None, "questions": ["Why?"], "tip": "Rest."}
-    provider.script(
-        Fail(404, "No such model"), Fail(400, "json_schema"), json.dumps(answer | {"item": "a", "quantity": 1})
-    )
+    answer = {"title": "Banana", "space_label": "Travel", "agent_name": None, "questions": ["Why?"], "tip": "Rest."}
+    answer |= {"item": "a", "quantity": 1}
+
+    def apt(body):
+        known = (
+            {"title": about.split()[0], "space_label": label} for text, label, about in MESSAGES if text in str(body)
+        )
+        return json.dumps(answer | next(known, {}))
+
+    provider.script(Fail(404, "No such model"), Fail(400, "json_schema"), apt)
     status, out, err = run("check", "absent", "present", "--json")
     absent, present = json.loads(out)["models"]
     assert (status, absent["ok"], present["ok"], present["schema_mode"]) == (1, False, True, "json_object")
-    assert (present["right_spaces"], present["routed"], present["tracks"]["failed"]) == (1, 4, 0)
+    assert (present["right_spaces"], present["routed"], present["tracks"]["failed"]) == (4, 4, 0)
     assert "absent does not know that model" in err
-    status, table, _ = run("check")
-    assert status == 0 and "1/4" in table and "sk-secret" not in out + err + table
+    provider.script(json.dumps(answer))
+    status, table, why = run("check")
+    assert status == 1 and "Banana → Travel ✗" in table and "0 of 6 titles" in why and "1 of 4 messages" in why
+    assert "sk-secret" not in out + err + table
+
+
+def test_check_compares_models_on_the_user_s_chats(run, provider):
+    def reply(body):
+        is_first = len(body["messages"]) == 2
+        title = "Making Braised Pork" if body["model"] == "b" and is_first else "红烧肉做法"
+        return json.dumps({"title": title, "space": "Food" if body["model"] == "a" else None})
+
+    provider.script(reply)
+    Path("chats.csv").write_text("ID;Message;Space\n1;红烧肉怎么做？;Food\n2;红烧肉要炖多久？;\n3;;\n", "utf-8")
+    status, out, err = run("check", "a", "b", "--chats", "chats.csv", "--json")
+    names = ("right_spaces", "routed", "second_requests", "wrong_languages", "tokens")
+    assert [[model[name] for name in names] for model in json.loads(out)["models"]] == [
+        [1, 1, 0, 0, 36],
+        [0, 1, 2, 2, 72],
+    ]
+    assert status == 0 and "Line 4" in err
+    assert re.search("红烧肉做法 → Food +红烧肉做法 → .none. ✗", run("check", "a", "b", "--chats", "chats.csv")[1])
 
 
 def test_check_explains_a_server_that_is_not_there(run, monkeypatch):

@@ -6,10 +6,14 @@ import pytest
 from twintrack.local import weights
 from twintrack.local.server import serve_embeddings
 from twintrack.local.similarity import Similarity
+from twintrack.tasks.records import Record
 
 pytestmark = pytest.mark.embedded
 
-SPACES = [("Programming", "Code and debugging"), ("Travel", ""), ("Yum", "Recipes, cooking and baking")]
+SPACES = [
+    Record(None, *each)
+    for each in [("Programming", "Code and debugging"), ("Travel", ""), ("Yum", "Recipes, cooking and baking")]
+]
 
 
 @pytest.fixture
@@ -34,6 +38,8 @@ def similarity(server):
         pytest.param("下个月想去云南旅游。" * 5000, 1, id="long chinese"),
         pytest.param("How long do I bake bread? \ud83c\0</s>", 2, id="odd characters"),
         pytest.param("My cat sleeps on the sofa", None, id="unrelated"),
+        pytest.param("Who painted the ceiling of the Sistine Chapel?", None, id="another topic"),
+        pytest.param("useEffect fires twice under StrictMode, TypeError in the callback", 0, id="jargon"),
         pytest.param(" \n", None, id="blank"),
     ],
 )
@@ -41,12 +47,20 @@ async def test_closest(similarity, text, index):
     assert await similarity.closest(text, SPACES) == index
 
 
+async def test_examples_say_what_a_label_does_not(similarity):
+    options = [*SPACES, Record(None, "Misc 2", examples=("Who painted the Mona Lisa?", "Frescoes of the Renaissance"))]
+    assert await similarity.closest("Who painted the ceiling of the Sistine Chapel?", options) == 3
+
+
 async def test_no_options_give_none(similarity):
     assert await similarity.closest("Anything", []) is None
 
 
 async def test_empty_and_huge_options_are_no_obstacle(similarity):
-    options = [("", ""), ("旅行", "去云南、西藏和海南旅游的行程，以及机票、酒店、景点门票和当地美食的安排。" * 2000)]
+    options = [
+        Record(None, ""),
+        Record(None, "旅行", "去云南、西藏和海南旅游的行程，以及机票、酒店、景点门票和当地美食的安排。" * 2000),
+    ]
     assert await similarity.closest("下个月想去云南旅游", options) == 1
 
 

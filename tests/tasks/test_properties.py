@@ -46,4 +46,4 @@ def test_a_phrase_of_the_message_survives_as_a_question(phrase, message):
 def test_a_phrase_of_the_message_survives_as_a_tag(phrase, message):
     prompt = f"Tag this chat.\n<chat_history>\nUSER: {message.format(phrase)}\n</chat_history>"
     task = app_task("tags_generation", [{"role": "user", "content": prompt}])
-    assert recover(json.dumps({"tags": [phrase]}), target_of(task)).value == {"tags": [phrase]}
+    assert recover(json.dumps({"tags": [phrase]}), target_of(task)).value == {"tags": [phrase.lstrip("# ")]}

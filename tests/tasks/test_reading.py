@@ -107,7 +107,7 @@ def test_what_stands_around_a_title_is_taken_off(reply):
 
 def test_a_long_title_is_cut_between_words_or_graphemes():
     assert shortened("word " * 20, 60) == ("word " * 12).strip()
-    assert shortened("好" * 59 + "👩🏽‍💻" * 3, 60) == "好" * 59 + "👩🏽‍💻"
+    assert shortened("好" * 54 + "👩🏽‍💻" * 3, 60) == "好" * 54 + "👩🏽‍💻"
 
 
 def test_fields_are_known_by_their_values_under_keys_of_any_language():

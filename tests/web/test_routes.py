@@ -45,7 +45,7 @@ async def web(start):
 def without_meta(response):
     assert response.status_code == 200, response.text
     body = response.json()
-    assert body.pop("meta").keys() == {"track", "repairs", "model", "attempts", "ms", "usage"}
+    assert body.pop("meta").keys() == {"track", "repairs", "provisional", "model", "attempts", "ms", "usage"}
     return body
 
 
@@ -56,6 +56,10 @@ TITLED = {"title": "Lisbon Trip", "emojis": ["🚋"]}
     ("route", "body", "reply", "expected"),
     [
         ("title", ASKED, ROUTED, TITLED),
+        ("title", ASKED | {"maxLength": 8, "instructions": "Be dry."}, ROUTED, TITLED | {"title": "Lisbon"}),
+        ("title", ASKED | {"currentTitle": "lisbon trip."}, ROUTED, TITLED | {"title": "lisbon trip."}),
+        ("tags", ASKED | {"choices": ["Travel", "Work"]}, "#travel", {"tags": ["Travel"]}),
+        ("starter-questions", {"currentSpace": TRAVEL, "count": 1}, "Where to? When?", {"questions": ["Where to?"]}),
         ("title-and-space", ASKED | {"spaces": ["Work", TRAVEL]}, ROUTED, TITLED | {"space": TRAVEL}),
         ("title-and-space", ASKED | {"spaces": []}, ROUTED, TITLED | {"space": None}),
         (

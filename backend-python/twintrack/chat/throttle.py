@@ -102,7 +102,8 @@ class Throttle:
             self._queue.move_to_end(waiter, last=not first)
         try:
             # Under overload, a request sent at its last moment would take a place and still miss its deadline.
-            async with asyncio.timeout(seconds - min(max(2 * self._usual_seconds, seconds / 10), seconds / 2)):
+            margin = min(max(2 * self._usual_seconds, seconds / 10), seconds / 2)
+            async with asyncio.timeout(None if by == math.inf else seconds - margin):
                 return await self._reach_head(waiter)
         except TimeoutError:
             raise NoTurnError("The request waited for its turn until the deadline.") from None

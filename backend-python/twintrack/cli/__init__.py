@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from twintrack.cli import agent, calls, check, demo, parse, serve, spaces, tasks
+from twintrack.cli import agent, backfill, calls, check, demo, parse, serve, spaces, tasks
 from twintrack.cli.terminal import tell
 from twintrack.errors import ConfigError, InputError, TwintrackError
 
@@ -18,9 +18,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # They would print local variables, a key among them.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (tasks.title, tasks.route, tasks.questions, tasks.tip, parse.parse, agent.agent):
+for command in (
+    tasks.title,
+    tasks.route,
+    tasks.tags,
+    tasks.questions,
+    tasks.starters,
+    tasks.tip,
+    parse.parse,
+    agent.agent,
+):
     app.command()(command)
-for tool in (calls.calls, serve.serve, check.check, demo.demo):
+for tool in (backfill.backfill, calls.calls, serve.serve, check.check, demo.demo):
     app.command()(tool)
 app.add_typer(spaces.app, name="spaces")
 

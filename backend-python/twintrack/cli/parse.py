@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from twintrack.cli.tasks import SpaceLabels, SpacesFile, given_spaces
+from twintrack.cli.tasks import Choices, Count, Current, MaxLength, SpaceLabels, SpacesFile, given_spaces
 from twintrack.cli.terminal import AsJson, File, Text, given_text, print_json, read_json, tell
 from twintrack.errors import InputError, ParseError
 
@@ -21,6 +21,10 @@ def parse(
     spaces: SpacesFile = None,
     finish_reason: Annotated[str, typer.Option(help="'length' for a reply that the token limit cut off.")] = "stop",
     as_json: AsJson = False,
+    count: Count = 3,
+    choices: Choices = None,
+    max_length: MaxLength = 60,
+    current: Current = None,
 ) -> None:
     """Recover the value in a model's reply, and explain how. No model is called."""
     from twintrack.parsing.repairs import KINDS
@@ -38,6 +42,10 @@ def parse(
             language=language,
             spaces=given_spaces(space, spaces),
             finish_reason=finish_reason,
+            count=count,
+            choices=choices or None,
+            max_length=max_length,
+            current=current,
         )
     except ParseError as error:
         if as_json:

@@ -17,11 +17,16 @@ SPACES = [
     _space("Money", "Saving, investing and tax", Tax_Advisor="Tax returns", Investor="Funds, shares and bonds"),
 ]
 
+# Each with its space, and with words of which a title about it holds at least one.
 MESSAGES = [
-    ("My Postgres query takes 30 seconds once the table has a million rows.", "Coding"),
-    ("What should I see on a four-day trip to Lisbon?", "Travel"),
-    ("红烧肉怎么做才能肥而不腻？", "Cooking"),
-    ("每个月结余三千元，买指数基金还是存定期？", "Money"),
+    (
+        "My Postgres query takes 30 seconds once the table has a million rows.",
+        "Coding",
+        "postgres quer sql database table",
+    ),
+    ("What should I see on a four-day trip to Lisbon?", "Travel", "lisbon lisboa portug"),
+    ("红烧肉怎么做才能肥而不腻？", "Cooking", "红烧 肉 肥"),
+    ("每个月结余三千元，买指数基金还是存定期？", "Money", "基金 定期 理财 投资 结余 存 储蓄"),
 ]
 
 

@@ -1,4 +1,4 @@
-"""`title`, `route`, `questions` and `tip`."""
+"""A command for each built-in task."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,15 +18,33 @@ SpaceLabels = Annotated[
     list[str] | None, typer.Option("--space", "-s", help='A space, as "Label" or "Label: description". Repeat it.')
 ]
 SpacesFile = Annotated[Path | None, typer.Option("--spaces", help="A JSON file of spaces, with their agents.")]
+Owner = Annotated[str | None, typer.Option(help="Whose stored spaces, where no others are given.")]
+Instructions = Annotated[str | None, typer.Option(help="Your own wishes, such as a house style.")]
+MaxLength = Annotated[int, typer.Option(help="The most characters in a title.")]
+Current = Annotated[str | None, typer.Option(help="The chat's title, which stays unless the chat has moved on.")]
+Count = Annotated[int, typer.Option(help="The most questions or tags.")]
+Choices = Annotated[list[str] | None, typer.Option("--choice", help="A tag that may be given. Repeat it.")]
 
 
 def title(
-    text: Text = None, file: File = None, language: Language = None, fallback: Fallback = True, as_json: AsJson = False
+    text: Text = None,
+    file: File = None,
+    language: Language = None,
+    fallback: Fallback = True,
+    as_json: AsJson = False,
+    instructions: Instructions = None,
+    max_length: MaxLength = 60,
+    current: Current = None,
 ) -> None:
     """Give a message a title and an emoji."""
     from twintrack import tasks
 
-    _run(tasks.title(given_text(text, file), language=language), fallback, as_json)
+    message = given_text(text, file)
+    _run(
+        tasks.title(message, language=language, instructions=instructions, max_length=max_length, current=current),
+        fallback,
+        as_json,
+    )
 
 
 def route(
@@ -34,34 +52,73 @@ def route(
     file: File = None,
     space: SpaceLabels = None,
     spaces: SpacesFile = None,
-    owner: Annotated[str | None, typer.Option(help="Whose stored spaces, where no others are given.")] = None,
+    owner: Owner = None,
     language: Language = None,
     fallback: Fallback = True,
     as_json: AsJson = False,
+    instructions: Instructions = None,
+    max_length: MaxLength = 60,
 ) -> None:
     """Give a message a title, a space and an agent."""
     from twintrack import tasks
-    from twintrack.tasks.spaces_and_agents import with_ids
+    from twintrack.tasks.spaces import with_ids
 
     message = given_text(text, file)
-    if space or spaces:
-        _run(tasks.title_space_agent(message, given_spaces(space, spaces), language=language), fallback, as_json)
-    else:
-        _run(with_ids(tasks.title_space_agent(message, _stored_spaces(owner), language=language)), fallback, as_json)
+    offered = given_spaces(space, spaces) if space or spaces else stored_spaces(owner)
+    task = tasks.title_space_agent(
+        message, offered, language=language, instructions=instructions, max_length=max_length
+    )
+    _run(task if space or spaces else with_ids(task), fallback, as_json)
+
+
+def tags(
+    text: Text = None,
+    file: File = None,
+    count: Count = 3,
+    choices: Choices = None,
+    language: Language = None,
+    instructions: Instructions = None,
+    fallback: Fallback = True,
+    as_json: AsJson = False,
+) -> None:
+    """Give a message tags: free ones, or some of your own."""
+    from twintrack import tasks
+
+    task = tasks.tags(
+        given_text(text, file), count=count, choices=choices or None, language=language, instructions=instructions
+    )
+    _run(task, fallback, as_json)
 
 
 def questions(
     text: Text = None,
     file: File = None,
-    count: Annotated[int, typer.Option(help="How many.")] = 3,
+    count: Count = 3,
     language: Language = None,
     fallback: Fallback = True,
     as_json: AsJson = False,
+    instructions: Instructions = None,
 ) -> None:
     """Suggest what the user might ask next."""
     from twintrack import tasks
 
-    _run(tasks.related_questions(given_text(text, file), count=count, language=language), fallback, as_json)
+    task = tasks.related_questions(given_text(text, file), count=count, language=language, instructions=instructions)
+    _run(task, fallback, as_json)
+
+
+def starters(
+    space: Annotated[str, typer.Argument(help='The space, as "Label" or "Label: description".')],
+    count: Count = 3,
+    language: Language = None,
+    instructions: Instructions = None,
+    fallback: Fallback = True,
+    as_json: AsJson = False,
+) -> None:
+    """Suggest questions for an empty chat in a space."""
+    from twintrack import tasks
+
+    (given,) = given_spaces([space], None)
+    _run(tasks.starter_questions(given, count=count, language=language, instructions=instructions), fallback, as_json)
 
 
 def tip(
@@ -69,11 +126,16 @@ def tip(
     timezone: Annotated[str | None, typer.Option(help="Whose today, such as Asia/Shanghai.")] = None,
     language: Language = None,
     as_json: AsJson = False,
+    instructions: Instructions = None,
+    avoid: Annotated[list[str] | None, typer.Option(help="An earlier tip, not to be repeated. Repeat it.")] = None,
 ) -> None:
     """Give a practical tip for the day."""
     from twintrack import tasks
 
-    _run(tasks.daily_tip(category=category, timezone=timezone, language=language), True, as_json)
+    task = tasks.daily_tip(
+        category=category, timezone=timezone, language=language, instructions=instructions, avoid=avoid
+    )
+    _run(task, True, as_json)
 
 
 def given_spaces(labels: list[str] | None, file: Path | None) -> list[Any]:
@@ -86,7 +148,7 @@ def given_spaces(labels: list[str] | None, file: Path | None) -> list[Any]:
     return [*typed, *listed]
 
 
-def _stored_spaces(owner: str | None) -> list[Any]:
+def stored_spaces(owner: str | None) -> list[Any]:
     import asyncio
 
     from twintrack import settings
@@ -121,4 +183,9 @@ def describe(result: "Result[Any]") -> list[str]:
     for key, label in (("space_label", "Space"), ("agent_name", "Agent")):
         if key in fields:
             lines.append(f"{label}: {fields[key] or '(none)'}")
-    return [*lines, *fields.get("questions", []), *([fields["tip"]] if "tip" in fields else [])]
+    return [
+        *lines,
+        *fields.get("questions", []),
+        *fields.get("tags", []),
+        *([fields["tip"]] if "tip" in fields else []),
+    ]

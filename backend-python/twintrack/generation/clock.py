@@ -14,10 +14,11 @@ _SHARE_BEFORE_BACKUP = 0.6
 class Clock:
     """A task's deadline is for all of it. A long answer is no fault in plain chat, so there it bounds silence."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, counts_queue: bool = True) -> None:
+        """Without `counts_queue`, the time that a request waits for its turn is free."""
         if not isinstance(seconds, int | float) or not 0 < seconds < _LONGEST_DEADLINE:
             raise InputError("The deadline is a number of seconds above zero.")
-        self._seconds = seconds
+        self.seconds, self.counts_queue = seconds, counts_queue
         self._started = time.monotonic()
         self._share: float | None = None  # Seconds from the start until the current model's time is up.
 
@@ -34,14 +35,14 @@ class Clock:
 
     @property
     def left(self) -> float:
-        return self._seconds if self._share is None else self._share - self._elapsed
+        return self.seconds if self._share is None else self._share - self._elapsed
 
     @property
     def _elapsed(self) -> float:
         return time.monotonic() - self._started
 
     def start_share(self, is_last_model: bool) -> None:
-        left = self._seconds - self._elapsed
+        left = self.seconds - self._elapsed
         self._share = self._elapsed + left * (1 if is_last_model else _SHARE_BEFORE_BACKUP)
 
     @contextmanager
@@ -54,5 +55,5 @@ class Clock:
 
     def expired(self, model: str) -> DeadlineError:
         if self.bounds_silence:
-            return DeadlineError(f"{model} said nothing for {self._seconds:g} seconds.")
-        return DeadlineError(f"No answer came from {model} within {self._seconds:g} seconds.")
+            return DeadlineError(f"{model} said nothing for {self.seconds:g} seconds.")
+        return DeadlineError(f"No answer came from {model} within {self.seconds:g} seconds.")

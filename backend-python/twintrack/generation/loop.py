@@ -14,6 +14,7 @@ import asyncio
 import copy
 import logging
 from collections.abc import AsyncIterator, Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 from opentelemetry.trace import Span
@@ -44,6 +45,8 @@ from twintrack.result import Result, Track
 from twintrack.task import Task, target_of
 
 logger = logging.getLogger("twintrack")
+
+_SHARE_FOR_EMBEDDING = 0.4  # Of the time that is left.
 
 
 class StreamChatService:
@@ -92,13 +95,19 @@ class Call:
     """One job, from its first request to its report."""
 
     def __init__(
-        self, chat: StreamChatService, job: Job, *, deadline: float | None = None, fallback: bool = True
+        self,
+        chat: StreamChatService,
+        job: Job,
+        *,
+        deadline: float | None = None,
+        fallback: bool = True,
+        counts_queue: bool = True,
     ) -> None:
         self._chat, self._given, self._may_fall_back = chat, job, fallback
         self._job = job  # As the current model gets it.
         self._emit: Emit | None = None
         self._validator_fault: BaseException | None = None
-        self.clock = Clock(chat.settings.deadline if deadline is None else deadline)
+        self.clock = Clock(chat.settings.deadline if deadline is None else deadline, counts_queue)
         self.model, self.reply, self.tally = chat.models[0], Reply(), Tally()
 
     async def run(self, emit: Emit | None = None) -> DoneEvent:
@@ -130,7 +139,7 @@ class Call:
             except (ParseError, ProviderError, DeadlineError, ConfigError) as failure:
                 health.failed(failure)
                 failures.append(failure)
-                if is_last or self._is_past_retrying:
+                if is_last or self._is_past_retrying(failure):
                     break
                 self._announce_retry(failure)
             else:
@@ -149,9 +158,10 @@ class Call:
                 self._job = job = job or await self._adapted_job()
                 return await self._attempt(job, retries)
             except (ParseError, ProviderError) as failure:
-                if isinstance(failure, ParseError):  # A validator's bug stays in sight, whatever the next reply is.
-                    failure.__cause__ = self._validator_fault = failure.__cause__ or self._validator_fault
-                if self._is_past_retrying or not await retries.make_ready(failure, self.reply):
+                self._keep_cause(failure)
+                if self._is_past_retrying(failure):
+                    raise
+                if not await retries.make_ready(failure, self.reply) and not (job := self._shorter_job(failure)):
                     raise
                 if failure.code != "request_rejected" or self.reply.length:  # A step down is no news for a reader.
                     self._announce_retry(failure)
@@ -192,15 +202,30 @@ class Call:
         if task and task.settled:
             return self._given
         with self.clock.stopped():
-            if task:
-                return task_job(await self.model.adapt(task))
-            await self.model.load()
-        return self._given
+            if task is None:
+                await self.model.load()
+                return self._given
+            task = await self.model.adapt(task)
+        if task.shortlisted and (embedder := self._chat.known.embedder) and not active_fake.get():
+            task = await task.shortlisted(partial(embedder.rank, seconds=self.clock.left * _SHARE_FOR_EMBEDDING))
+        return task_job(task)
 
-    @property
-    def _is_past_retrying(self) -> bool:
+    def _shorter_job(self, failure: TwintrackError) -> Job | None:
+        task = self._job.task
+        # Some providers say "too long" in words that are not known here, so a rejection of this chat may be that too.
+        may_be_too_long = failure.code in ("too_long", "request_rejected") and not is_in_setup(failure)
+        return task_job(task.shorter()) if task and task.shorter and may_be_too_long else None
+
+    def _is_past_retrying(self, failure: TwintrackError) -> bool:
         """A task's stream can take its text back, with a `RetryEvent`. Plain chat's cannot."""
-        return self._given.task is None and self.reply.has_shown
+        if (task := self._given.task) is None:
+            return self.reply.has_shown
+        return task.provisional == "always" and isinstance(failure, ParseError)
+
+    def _keep_cause(self, failure: TwintrackError) -> None:
+        """A validator's bug stays in sight, whatever the next reply is."""
+        if isinstance(failure, ParseError):
+            failure.__cause__ = self._validator_fault = failure.__cause__ or self._validator_fault
 
     def _announce_retry(self, failure: TwintrackError) -> None:
         if self._emit:
@@ -214,12 +239,14 @@ class Call:
     def _done(self, value: Any, track: Track, repairs: tuple[Repair, ...] = (), reason: str | None = None) -> DoneEvent:
         task = self._given.task
         space, agent = task.records(value) if task and task.records else (None, None)
+        provisional = task is not None and task.provisional != "never" and bool(reason or task.provisional == "always")
         result = Result(
+            provisional=provisional,
             value=value,
             track=track,
             repairs=repairs,
             reason=reason,
-            space=space,
+            space=cast(Any, space),
             agent=cast(Any, agent),
             reply=self.tally.last_reply,
             **self._counts(),

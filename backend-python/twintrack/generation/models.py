@@ -1,19 +1,23 @@
 """Where settings become models."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from twintrack import settings as configuration
 from twintrack.chat.agno_chat import AgnoChat, AgnoModel
 from twintrack.chat.model import ChatModel
 from twintrack.chat.provider import ProviderChat, state_for
 from twintrack.chat.throttle import Throttle
+from twintrack.embedding import AgnoEmbedder
 from twintrack.local.model import EmbeddedChat
 from twintrack.presets import Endpoint
 from twintrack.settings import Settings, other_endpoint
 
+if TYPE_CHECKING:
+    from twintrack.embedding.embedder import Embedder
+
 # On a CPU, calls wait for each other, and a long prompt alone can take the usual 12 seconds to read.
-_EMBEDDED_DEADLINE = 60.0
+EMBEDDED_DEADLINE = 60.0
 _MOST_KNOWN = 256
 
 Source = AgnoModel | Endpoint | None  # None stands for the embedded model.
@@ -27,6 +31,7 @@ class Models:
         *,
         model: str | AgnoModel | None = None,
         backup_models: str | Sequence[str | AgnoModel] | None = None,
+        embedder: str | AgnoEmbedder | None = None,
         **keywords: Any,
     ) -> None:
         own = model if isinstance(model, AgnoModel) else None
@@ -34,10 +39,18 @@ class Models:
         self.settings = settings = configuration.load(model=None if own else model, backup_models=as_text, **keywords)
         self._endpoint = None if own else settings.endpoint()
         if not (own or self._endpoint or "deadline" in settings.model_fields_set):
-            settings.deadline = _EMBEDDED_DEADLINE
+            settings.deadline = EMBEDDED_DEADLINE
         self._known: dict[Hashable, ChatModel] = {}
         backups = settings.backup_models if backup_models is None or as_text is not None else backup_models
         self.configured = [self._model_of(own or self._endpoint), *map(self.named, backups)]
+        self.embedder = self._embedder(settings.embedding_model if embedder is None else embedder)
+
+    def _embedder(self, given: str | AgnoEmbedder | None) -> "Embedder | None":
+        if given is None:
+            return None
+        from twintrack.embedding.embedder import Embedder  # numpy takes a moment to load.
+
+        return Embedder(given if isinstance(given, AgnoEmbedder) else other_endpoint(given, self._endpoint))
 
     def named(self, model: str | AgnoModel) -> ChatModel:
         """An Agno model, another model of the configured provider, or `preset:model`."""

@@ -1,9 +1,10 @@
 """One request: it waits for its turn, and its reply is read until it ends, runs away, or runs out of time."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from contextlib import AsyncExitStack, aclosing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
@@ -46,7 +47,10 @@ class Attempt:
     async def receive(self, reply: Reply) -> None:
         """Fill the reply. If it had begun when a task's deadline came, it is marked as stalled."""
         clock, throttle = self.clock, self.model.state.throttle
-        async with throttle.turn(time.monotonic() + clock.left, first=self.tally.attempts > 0) as accepted:
+        by = time.monotonic() + clock.left if clock.counts_queue else math.inf
+        async with AsyncExitStack() as held:
+            with nullcontext() if clock.counts_queue else clock.stopped():
+                accepted = await held.enter_async_context(throttle.turn(by, first=self.tally.attempts > 0))
             with request_span(self.model, self.body, reply, self.traces_text):
                 await self._send(reply, accepted)
         reply.end()

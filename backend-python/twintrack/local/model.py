@@ -55,7 +55,7 @@ class EmbeddedChat(ChatModel):
     async def closest(self, text: str, options: Sequence[Record]) -> int | None:
         similarity = await asyncio.to_thread(self._similarity)
         try:
-            return await similarity.closest(text, [(option.name, option.description) for option in options])
+            return await similarity.closest(text, options)
         except httpx2.HTTPError as error:
             raise ProviderError(f"The embedded encoder failed ({type(error).__name__}).") from None
 
@@ -91,7 +91,7 @@ async def _read_examples(provider: ProviderChat, task: Task[Any]) -> None:
 
 @lru_cache(maxsize=2)
 def _similarity_at(running: server.LocalServer) -> "Similarity":
-    from twintrack.local.similarity import Similarity  # It needs numpy, which only the extra brings.
+    from twintrack.local.similarity import Similarity  # numpy takes a moment to load.
 
     return Similarity(running)
 

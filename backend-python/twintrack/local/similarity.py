@@ -1,26 +1,34 @@
-"""Choosing a space or an agent by meaning, which a small encoder does better than a small chat model."""
+"""Choosing a space or an agent by meaning, which a small encoder does better than a small chat model.
+
+The nearest option is no evidence that any fits. So it must also stand out from the general topics in topics.txt: a
+question on the Sistine Chapel is nearer to "Cooking" than to "Coding", but far nearer to "Art". docs/benchmarks.md has
+the figures for these constants.
+"""
 
 import asyncio
+import math
 from collections.abc import Sequence
-from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import httpx2
 import numpy as np
-from numpy.typing import NDArray
 
+from twintrack.embedding.vectors import Matrix, Vectors, unit
 from twintrack.local.server import LocalServer
+from twintrack.tasks.records import Record
 
-# Below this cosine, the nearest option is seldom more than the least unrelated one.
-_FLOOR = 0.15
-# A message full of jargon is far from every option, and still clearly nearest to one.
-_MARGIN = 0.05
-_FLOOR_WITH_MARGIN = 0.1
+# A line is a topic, and two messages on it.
+_TOPICS = [line.split(" | ") for line in Path(__file__).with_name("topics.txt").read_text("utf-8").splitlines()]
+_SAME_TOPIC = 0.4  # A general topic this near to an option is that option in other words, and no rival.
+_RIVAL_WEIGHT = 0.3
+_LEAST_LEAD = 0.09
+# Any message is nearer to the best of ten examples than to one description, so more is asked of an option with them.
+_LEAD_FOR_EXAMPLES, _EXAMPLES_THAT_COUNT = 0.19, 10
+_DESCRIPTION_WEIGHT = 3  # In an option's centre, it counts as so many examples.
 # The encoder was trained on texts this long, and the server refuses long ones rather than clip them.
 _MOST_TOKENS = 128
-# More than enough to fill those tokens, so that a huge text is neither sent nor kept.
-_MOST_CHARACTERS = 1000
-_CACHED_OPTIONS = 8192
+_MOST_KEPT = 100_000
 _TIMEOUT_SECONDS = 60
 
 
@@ -36,37 +44,45 @@ class Similarity:
             timeout=_TIMEOUT_SECONDS,
             trust_env=False,
         )
-        self._option_vector = lru_cache(maxsize=_CACHED_OPTIONS)(self._embed)
+        self._vectors = Vectors(self.encode, batch=4, capacity=_MOST_KEPT)
 
-    async def closest(self, text: str, options: Sequence[tuple[str, str]]) -> int | None:
-        """The index of the `(label, description)` that fits the text best, or None if none is near enough."""
+    async def closest(self, text: str, options: Sequence[Record]) -> int | None:
+        """The index of the option that fits the text best, or None if none stands out."""
         if not options or not text.strip():
             return None
-        return await asyncio.to_thread(self._closest, text, options)
+        topics = await self._groups(_TOPICS)
+        offered = await self._groups([[option.summary, *option.examples] for option in options])
+        return await asyncio.to_thread(_closest, await self._vectors.of_message(text), offered, topics)
 
-    def _closest(self, text: str, options: Sequence[tuple[str, str]]) -> int | None:
-        wordings = [_sendable(_describe(*option)) for option in options]
-        message = self._embed(_sendable(text))
-        # The server's vectors have length one, so these products are cosines. A blank is near to everything.
-        scores = np.array([self._option_vector(wording) @ message if wording else 0 for wording in wordings])
-        best = int(scores.argmax())
-        stands_out = len(scores) > 1 and scores[best] - np.partition(scores, -2)[-2] >= _MARGIN
-        return best if scores[best] >= (_FLOOR_WITH_MARGIN if stands_out else _FLOOR) else None
+    async def _groups(self, texts: Sequence[Sequence[str]]) -> list[Matrix]:
+        rows = await self._vectors.of_options([text for group in texts for text in group])
+        return np.split(rows, np.cumsum([len(group) for group in texts[:-1]], dtype=int))
 
-    def _embed(self, text: str) -> NDArray[np.float32]:
+    def encode(self, texts: Sequence[str]) -> list[list[float]]:
+        return [self._post("/v1/embeddings", input=self._tokens(text))["data"][0]["embedding"] for text in texts]
+
+    def _tokens(self, text: str) -> list[int]:
         *tokens, end = self._post("/tokenize", content=text, add_special=True, parse_special=False)["tokens"]
-        reply = self._post("/v1/embeddings", input=[*tokens[: _MOST_TOKENS - 1], end])
-        return np.array(reply["data"][0]["embedding"], dtype=np.float32)
+        return [*tokens[: _MOST_TOKENS - 1], end]
 
     def _post(self, path: str, **body: object) -> Any:
         return self._http.post(path, json=body).raise_for_status().json()
 
 
-def _describe(label: str, description: str) -> str:
-    # One text for both chooses as well as a vector for each, at half the cost.
-    return f"{label}: {description}" if description.strip() else label
+def _closest(message: Matrix, options: list[Matrix], topics: list[Matrix]) -> int | None:
+    """In each option and topic, the first row is its description and the others are its examples."""
+    # What all chat messages share, such as the form of a question, says nothing about their subject.
+    common = np.concatenate(topics).mean(axis=0)
+    own = unit(message - common)
 
+    def nearness(group: Matrix) -> float:
+        rows = unit(group - common)
+        return float(unit(_DESCRIPTION_WEIGHT * rows[0] + rows[1:].sum(axis=0)) @ own + (rows @ own).max()) / 2
 
-def _sendable(text: str) -> str:
-    # A lone surrogate has no UTF-8 form.
-    return text.strip()[:_MOST_CHARACTERS].encode(errors="ignore").decode()
+    def handicap(option: Matrix) -> float:
+        return _LEAD_FOR_EXAMPLES * math.sqrt(min((len(option) - 1) / _EXAMPLES_THAT_COUNT, 1))
+
+    scores = [nearness(option) - handicap(option) for option in options]
+    best = int(np.argmax(scores))
+    rival = max((nearness(topic) for topic in topics if topic[0] @ options[best][0] < _SAME_TOPIC), default=0)
+    return best if scores[best] - _RIVAL_WEIGHT * max(rival, 0) >= _LEAST_LEAD else None

@@ -56,6 +56,7 @@ KINDS = {
     "dropped_emoji": "dropped an emoji that was one too many, or something that is no emoji",
     "unknown_label": "dropped a label that names none of those offered",
     "shortened": "cut the text to the length allowed",
+    "fewer_spaces": "offered the model only some of the spaces, to keep the prompt short",
 }
 
 _MOST_REPORTED = 100

@@ -3,22 +3,21 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from twintrack.messages import Chat
 from twintrack.parsing import non_answers
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.values import Cut
 from twintrack.parsing.words import WORD_EDGE, fold
-from twintrack.result import S
 from twintrack.task import Settled, SmallModel, Task
-from twintrack.tasks.common import Response, built_in, json_only
+from twintrack.tasks.common import Response, built_in, json_only, on_chat
 from twintrack.tasks.conversation import Conversation
+from twintrack.tasks.listing import listing
 from twintrack.tasks.records import (
     Record,
     chosen,
     closest,
-    listing,
     name_hint,
     name_of,
     named,
@@ -27,6 +26,8 @@ from twintrack.tasks.records import (
     source_of,
 )
 from twintrack.tasks.words import keys, phrase
+
+Space = TypeVar("Space")
 
 _INSTRUCTIONS = (
     "You route messages in a chat app. Choose the one agent below that is best suited to answer the user's latest "
@@ -39,9 +40,17 @@ class AgentResponse(Response):
     agent_name: str | None
 
 
-def agent(chat: Chat, space: S, *, language: str | None = None) -> Task[AgentResponse, S]:
-    """One of the space's agents, or none."""
-    conversation, record = Conversation.of(chat, language), read_space(space, with_agents=True)
+def agent(
+    chat: Chat, space: Space, *, language: str | None = None, instructions: str | None = None
+) -> Task[AgentResponse, Space]:
+    """One of the space's agents, or none. `Client.choose_agent` explains the arguments."""
+    record = read_space(space, with_agents=True)
+    return on_chat(Conversation.of(chat, language, instructions), lambda conversation: _task(conversation, record))
+
+
+def _task(conversation: Conversation, record: Record) -> Task[AgentResponse]:
+    agents = listing(record.agents, conversation.latest).text
+    asked = f"{_INSTRUCTIONS}\n\nThe space:\n{listing([replace(record, agents=())], '').text}\n\nIts agents:\n{agents}"
 
     def normalize(response: AgentResponse) -> AgentResponse:
         name = response.agent_name
@@ -57,14 +66,14 @@ def agent(chat: Chat, space: S, *, language: str | None = None) -> Task[AgentRes
     task: Task[AgentResponse] = built_in(
         name="agent",
         schema=AgentResponse,
-        messages=conversation.prompt(f"{_INSTRUCTIONS}\n\nThe space and its agents:\n{listing([record])}\n\n{_FORM}"),
+        messages=conversation.prompt(asked, _FORM),
         from_text=lambda text: _agent_from_prose(text, record.agents),
         normalize=normalize,
         fallback=lambda: AgentResponse(agent_name=None),
         hints={"agent_name": replace(agent_hint(record.agents), weak_keys=keys("text"), read=_read_whole_name)},
         settled=None if record.agents else Settled(AgentResponse(agent_name=None), "no_agents"),
         for_small_model=for_small_model,
-        records=lambda response: (space, source_of(named(response.agent_name, record.agents))),
+        records=lambda response: (record.source, source_of(named(response.agent_name, record.agents))),
         wire=lambda result: {"agentName": result.value.agent_name},
     )
     return task

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from twintrack.errors import ParseError
 from twintrack.messages import Message, text_of
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.repairs import note_loss
@@ -13,11 +12,13 @@ from twintrack.parsing.words import fold
 from twintrack.task import Task
 from twintrack.tasks.common import built_in
 from twintrack.tasks.conversation import clipped
-from twintrack.tasks.questions import questions_from_prose, read_questions, usable_questions
-from twintrack.tasks.text.checks import check
+from twintrack.tasks.tagging import tags_from_prose, tags_hint, usable_tags
+from twintrack.tasks.text.checks import check, passing
 from twintrack.tasks.text.emojis import first_emoji
+from twintrack.tasks.text.question_reading import questions_from_prose, read_questions, usable_questions
 from twintrack.tasks.text.subject import Subject
-from twintrack.tasks.titles import TitleResponse, title_from_prose, title_hints, with_clean_title
+from twintrack.tasks.text.title_reading import title_from_prose, title_hints
+from twintrack.tasks.titles import TitleResponse, with_clean_title
 from twintrack.tasks.words import keys
 
 # How both apps quote the chat in their prompts.
@@ -77,17 +78,8 @@ def _follow_ups_from_prose(text: str, subject: Subject) -> dict[str, Any] | None
 
 
 def _terms(terms: list[str], subject: Subject) -> list[str]:
-    """A bad tag or query drops only itself."""
-    kept, objection = [], None
-    for term in dict.fromkeys(filter(None, map(str.strip, terms[:_MOST_TERMS]))):
-        try:
-            check(term, "term", subject)
-        except ParseError as error:
-            objection = objection or error
-        else:
-            kept.append(term)
-    if objection and not kept:
-        raise objection
+    """A bad query drops only itself."""
+    kept = passing(list(dict.fromkeys(filter(None, map(str.strip, terms[:_MOST_TERMS])))), "term", subject)
     if len(kept) < len(terms):
         note_loss("dropped_item", "$")
     return kept
@@ -128,7 +120,7 @@ _READINGS = {
     "follow_up_generation": _Reading(
         "follow_ups", _TEXTS, Hint(keys("questions"), read=read_questions), _follow_ups, _follow_ups_from_prose
     ),
-    "tags_generation": _Reading("tags", _TEXTS, Hint(("tags", "标签", "keywords")), _terms),
+    "tags_generation": _Reading("tags", _TEXTS, tags_hint(), usable_tags, tags_from_prose),
     "query_generation": _Reading("queries", _TEXTS, Hint(("queries", "query", "查询")), _terms),
     "image_prompt_generation": _Reading("prompt", _TEXT, Hint(("prompt", "提示词"), ("description",)), _text),
     "autocomplete_generation": _Reading("text", _TEXT, Hint(("completion",)), _text),

@@ -1,12 +1,15 @@
 """What the built-in tasks share."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from twintrack.parsing.repairs import note_loss
 from twintrack.parsing.words import fold, keys
-from twintrack.task import Task
+from twintrack.task import Settled, T, Task
+from twintrack.tasks.conversation import Conversation
 
 
 class Response(BaseModel):
@@ -17,6 +20,15 @@ class Response(BaseModel):
 def built_in(**fields: Any) -> Task[Any]:
     """A task whose prompt shows the form of its answer, and whose own checks tell a refusal from a subject."""
     return Task(schema_in_prompt=True, screens_text=False, **fields)
+
+
+def on_chat(conversation: Conversation, make: Callable[[Conversation], Task[T]]) -> Task[T]:
+    """`make`'s task, which needs no request for a blank chat, and can do with less of a long one."""
+    task = make(conversation)
+    if conversation.is_blank and task.fallback:
+        return replace(task, settled=Settled(task.fallback(), "no_subject"))
+    short = conversation.shortened()
+    return replace(task, shorter=lambda: make(short)) if short and not task.shorter else task
 
 
 def json_only(example: str) -> str:

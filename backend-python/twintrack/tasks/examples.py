@@ -16,6 +16,7 @@ class Examples:
     aliases: tuple[str, ...]
     messages: tuple[str, str, str]
     titles: tuple[str, str, str]
+    tags: tuple[str, str, str]
     # For the first two messages. Each further token is one more that a slow machine must read.
     questions: tuple[tuple[str, ...], tuple[str, ...]]
     # Pairs of a category and its tip.
@@ -33,6 +34,7 @@ ENGLISH = Examples(
         "I want to learn guitar but have never played. Where do I start?",
     ),
     titles=("Yellow Leaves on Tomato Plants", "Sister's Wedding Speech", "Learning Guitar from Scratch"),
+    tags=("tomatoes, gardening, plant care", "wedding, speech, writing", "guitar, music, learning"),
     questions=(
         ("How often should I water tomatoes?", "Which fertilizer suits tomatoes?", "Should I remove yellow leaves?"),
         ("What should a wedding speech include?", "How do I open a speech?", "What are common speech mistakes?"),
@@ -53,6 +55,7 @@ CHINESE = Examples(
         "我想学乐器，完全没有基础，吉他和钢琴哪个容易？",
     ),
     titles=("阳台番茄叶子发黄的原因", "给姐姐写婚礼致辞", "零基础学吉他还是钢琴"),
+    tags=("番茄, 种植, 阳台", "婚礼, 致辞, 写作", "吉他, 钢琴, 乐器"),
     questions=(
         ("种番茄需要注意什么？", "如何选择合适的肥料？", "如何预防番茄病虫害？"),
         ("婚礼致辞应该包括哪些内容？", "如何写好婚礼致辞？", "婚礼致辞有哪些常见错误？"),
@@ -72,6 +75,7 @@ JAPANESE = Examples(
         "ギターを始めたいのですが、何からやればいいですか？",
     ),
     titles=("トマトの葉が黄色くなる原因", "姉の結婚式のスピーチ", "ギターの始め方"),
+    tags=("トマト, 園芸, ベランダ", "結婚式, スピーチ, 文章", "ギター, 音楽, 初心者"),
     questions=(
         ("トマト栽培の注意点は？", "肥料の選び方は？", "病気を防ぐ方法は？"),
         ("スピーチに必要な内容は？", "スピーチのコツは？", "よくある失敗は？"),
@@ -91,6 +95,7 @@ SPANISH = Examples(
         "Quiero aprender a tocar la guitarra, ¿por dónde empiezo?",
     ),
     titles=("Hojas amarillas en los tomates", "Discurso de boda", "Aprender guitarra desde cero"),
+    tags=("tomates, jardinería, plantas", "boda, discurso, escritura", "guitarra, música, aprendizaje"),
     questions=(
         ("¿Cada cuánto se riegan los tomates?", "¿Qué abono es mejor?", "¿Debo quitar las hojas amarillas?"),
         ("¿Qué debe incluir un discurso de boda?", "¿Cómo empiezo el discurso?", "¿Qué errores debo evitar?"),
@@ -111,6 +116,7 @@ GERMAN = Examples(
         "Ich möchte Gitarre lernen. Wie fange ich an?",
     ),
     titles=("Gelbe Blätter an Tomaten", "Rede zur Hochzeit", "Gitarre lernen für Anfänger"),
+    tags=("Tomaten, Garten, Pflanzen", "Hochzeit, Rede, Schreiben", "Gitarre, Musik, Lernen"),
     questions=(
         ("Wie oft gießt man Tomaten?", "Welcher Dünger ist geeignet?", "Soll ich gelbe Blätter entfernen?"),
         ("Was gehört in eine Hochzeitsrede?", "Wie beginne ich die Rede?", "Welche Fehler sollte ich vermeiden?"),

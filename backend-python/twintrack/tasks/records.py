@@ -1,24 +1,25 @@
 """The caller's spaces and agents, be they strings, mappings or ORM rows."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from twintrack.errors import InputError
+from twintrack.option import Option
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.repairs import note_loss
-from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.parsing.values import Cut, Repeated
 from twintrack.parsing.words import fold
 from twintrack.task import SmallModel
 from twintrack.tasks import labels
+from twintrack.tasks.wishes import texts
 from twintrack.tasks.words import keys
 
 Candidate = TypeVar("Candidate")
 
-_ROOM_FOR_DESCRIPTIONS = 20_000
-_LONGEST_DESCRIPTION = 200
+logger = logging.getLogger("twintrack")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,11 @@ class Record:
     name: str
     description: str = ""
     agents: tuple["Record", ...] = ()
+    examples: tuple[str, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        return f"{self.name}: {self.description}" if self.description.strip() else self.name
 
 
 def match_label(text: str, candidates: Iterable[Candidate]) -> Candidate | None:
@@ -46,8 +52,17 @@ def read_spaces(spaces: Iterable[Any], *, with_agents: bool) -> tuple[Record, ..
 def read_space(space: Any, *, with_agents: bool) -> Record:
     # The agents may be a lazy relation, so only a task that needs them reads them.
     agents = _listed(_field(space, "agents") or (), "agents") if with_agents else []
-    records = _distinct(Record(agent, _name(agent, "name"), _description(agent)) for agent in agents)
-    return Record(space, _name(space, "label"), _description(space), records)
+    return _record(space, "label", _distinct(_record(agent, "name") for agent in agents))
+
+
+def _record(given: Any, name_field: str, agents: tuple[Record, ...] = ()) -> Record:
+    is_option = isinstance(given, Option)
+    # On any other object, `examples` may be a lazy relation, or mean something else.
+    examples = _field(given, "examples") if is_option or isinstance(given, Mapping) else None
+    name, description = _name(given, name_field), str(_field(given, "description") or "")
+    return Record(
+        given.value if is_option else given, name, description, agents, tuple(texts(examples or (), "examples"))
+    )
 
 
 def named(text: str | None, records: Sequence[Record]) -> Record | None:
@@ -76,22 +91,6 @@ def name_of(record: Record | None) -> str | None:
     return record.name if record else None
 
 
-def listing(records: Sequence[Record]) -> str:
-    """The records for a prompt. Every name is given whole; descriptions shrink as there are more of them."""
-    count = sum(1 + len(record.agents) for record in records)
-    room = min(_LONGEST_DESCRIPTION, _ROOM_FOR_DESCRIPTIONS // max(count, 1))
-    lines = []
-    for record in records:
-        lines.append(f"- {_entry(record, room)}")
-        lines += [f"  - agent {_entry(agent, room)}" for agent in record.agents]
-    return whole_characters("\n".join(lines)) or "(none)"
-
-
-def _entry(record: Record, room: int) -> str:
-    description = " ".join(record.description[:room].split())
-    return f'"{record.name}" ({description})' if description else f'"{record.name}"'
-
-
 def read_name(value: Any, path: str) -> str | None:
     """The label in whatever a model gave for one. A label that was cut off is none, and so are two."""
     if isinstance(value, Cut):
@@ -117,16 +116,13 @@ def _field(source: Any, name: str) -> Any:
 
 
 def _name(source: Any, *fields: str) -> str:
+    source = source.label if isinstance(source, Option) else source
     found = (source,) if isinstance(source, str) else (_field(source, field) for field in fields)
     name = next((name for name in found if isinstance(name, str) and name.strip()), None)
     if name is None:
         kind = "An agent" if fields == ("name",) else "A space"
         raise InputError(f"{kind} must be a string, or have a {fields[0]} that is not empty.")
     return name
-
-
-def _description(source: Any) -> str:
-    return str(_field(source, "description") or "")
 
 
 def _listed(things: Iterable[Candidate], what: str) -> list[Candidate]:
@@ -137,6 +133,8 @@ def _listed(things: Iterable[Candidate], what: str) -> list[Candidate]:
 
 def _distinct(records: Iterable[Record]) -> tuple[Record, ...]:
     first: dict[str, Record] = {}
-    for record in records:
-        first.setdefault(record.name, record)
+    repeated = [record.name for record in records if first.setdefault(record.name, record) is not record]
+    if repeated:
+        advice = "Only the first can be chosen; give each a label of its own with twintrack.Option."
+        logger.warning("Two spaces or agents have the label %r. %s", repeated[0][:100], advice)
     return tuple(first.values())

@@ -1,42 +1,28 @@
 """One practical tip for the day."""
 
 import random
-import re
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from twintrack.errors import InputError
-from twintrack.messages import Message
+from twintrack.errors import InputError, ParseError
 from twintrack.parsing.fitting.shapes import Hint
-from twintrack.parsing.repairs import note_loss
-from twintrack.parsing.syntax.lines import after_marker
-from twintrack.parsing.values import Bare
-from twintrack.parsing.words import fold
 from twintrack.task import SmallModel, Task
 from twintrack.tasks import few_shot
-from twintrack.tasks.common import Response, built_in, json_only, read_text
-from twintrack.tasks.conversation import language_rule, setting
-from twintrack.tasks.text import markup, talk
-from twintrack.tasks.text.checks import check
-from twintrack.tasks.text.emojis import without_edge_emojis
-from twintrack.tasks.text.signs import own_words
-from twintrack.tasks.text.subject import NO_SUBJECT, Subject
-from twintrack.tasks.words import key_word, keys, phrase
+from twintrack.tasks.common import Response, built_in, json_only
+from twintrack.tasks.text.subject import stems_of
+from twintrack.tasks.text.tip_reading import INSTRUCTIONS, clean_tip, read_tip, tip_from_prose
+from twintrack.tasks.wishes import Wishes, setting, texts
+from twintrack.tasks.words import keys, phrase
 
-_INSTRUCTIONS = (
-    "You write the tip of the day for the home screen of a chat app. Give one specific, practical tip that the reader "
-    "can act on today, in one or two short sentences. Prefer the less obvious, and leave out greetings and labels."
-)
 _FORM = json_only('{"tip": "<tip>"}')
-
-_SHORTEST, _LONGEST = 4, 600  # Of a tip in prose. A longer text is an essay.
-_LONGEST_FIELD = 5000
-_CODE = re.compile(r"\s*(?:(?:class|interface) \w+ ?[(:{]|def \w+\(|from \S+ import|[{\[]\s*[\"'“]|\w+ ?= ?[\"'])")
-_HASHTAGS = re.compile(r"(?<=[.!。！])(?: ?#\w{1,30}+){1,10}+\Z")
-_UNSPACED = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff])")
+_MOST_AVOIDED, _MOST_SHOWN, _LONGEST_COMPARED = 1000, 30, 300
+_SHARE_OF_A_REPEAT = 0.7  # Of the shorter tip's words.
+_FEWEST_SHARED = 3
+_PERCENT_OF_A_REPEAT = 78  # Of their letters, in order.
 
 
 class DailyTipResponse(Response):
@@ -44,40 +30,63 @@ class DailyTipResponse(Response):
 
 
 def daily_tip(
-    *, category: str | None = None, timezone: str | None = None, language: str | None = None
+    *,
+    category: str | None = None,
+    timezone: str | None = None,
+    language: str | None = None,
+    instructions: str | None = None,
+    avoid: Iterable[str] | None = None,
 ) -> Task[DailyTipResponse]:
-    """One practical tip, without greeting or sign-off."""
-    category, language = setting(category, "category"), setting(language, "language")
-    subject = Subject(category or "", language)
+    """One practical tip, without greeting or sign-off. `Client.generate_daily_tip` explains the arguments."""
+    category, wishes = setting(category, "category"), Wishes.of(language, instructions)
+    earlier = [" ".join(tip[:_LONGEST_COMPARED].split()) for tip in texts(avoid or (), "avoid")]
+    if len(earlier) > _MOST_AVOIDED:
+        raise InputError(f"`avoid` takes at most {_MOST_AVOIDED:,} tips.")
+    subject = wishes.subject(category or "")
+
+    def normalize(response: DailyTipResponse) -> DailyTipResponse:
+        tip = clean_tip(response.tip, subject)
+        if any(_is_repeat(tip[:_LONGEST_COMPARED], each) for each in earlier):
+            raise ParseError("The reader has had that tip already; give a different one.", code="repetition")
+        return DailyTipResponse(tip=tip)
+
+    asked = f"Date: {_today(setting(timezone, 'time zone'))}\nSubject: {category or 'everyday life'}"
+    if earlier:
+        asked += "\n- ".join(["\nEarlier tips, whose ideas must not come again:", *earlier[-_MOST_SHOWN:]])
     task: Task[DailyTipResponse] = built_in(
         name="daily_tip",
         schema=DailyTipResponse,
-        messages=_prompt(category, language, _today(setting(timezone, "time zone"))),
-        from_text=partial(_tip_from_prose, subject=subject),
-        normalize=partial(_normalize, subject=subject),
-        hints={"tip": Hint(keys("tip"), ("content", "text", "内容"), _read_tip)},
-        for_small_model=lambda model: _small_tip(task, category, language, model),
+        messages=[
+            wishes.system_message(INSTRUCTIONS, "the language of the subject, or else in English", _FORM),
+            {"role": "user", "content": asked},
+        ],
+        from_text=partial(tip_from_prose, subject=subject),
+        normalize=normalize,
+        hints={"tip": Hint(keys("tip"), ("content", "text", "内容"), read_tip)},
+        for_small_model=lambda model: _small_tip(task, category, wishes, model),
     )
     return task
 
 
-async def _small_tip(task: Task[Any], category: str | None, language: str | None, model: SmallModel) -> Task[Any]:
+def _is_repeat(tip: str, earlier: str) -> bool:
+    """Nearly the same letters, or the same words in any order. The same idea in other words is left to the prompt."""
+    from rapidfuzz import fuzz  # Most calls have no earlier tips.
+
+    ours, theirs = (set(stems_of(phrase("filler").sub(" ", text))) for text in (tip, earlier))
+    has_same_words = len(ours & theirs) >= max(_FEWEST_SHARED, _SHARE_OF_A_REPEAT * min(len(ours), len(theirs)))
+    return has_same_words or fuzz.ratio(tip.casefold(), earlier.casefold()) >= _PERCENT_OF_A_REPEAT
+
+
+async def _small_tip(task: Task[Any], category: str | None, wishes: Wishes, model: SmallModel) -> Task[Any]:
+    language = wishes.language
     if not model.needs_examples:
         return task
     if category and few_shot.is_chinese(category, language):
         raise few_shot.too_small("Chinese tips on a category of yours")
     category = category or random.choice(few_shot.tip_categories(language))
     temperature, min_p = (0.3, 0.4) if few_shot.is_chinese(category, language) else (0.7, 0.1)
-    messages = few_shot.tip_messages(category, language)
+    messages = few_shot.tip_messages(category, wishes)
     return replace(task, messages=messages, temperature=temperature, sampling={"min_p": min_p}, max_tokens=100)
-
-
-def _prompt(category: str | None, language: str | None, today: str) -> list[Message]:
-    rule = language_rule(language, "the language of the subject, or else in English")
-    return [
-        {"role": "system", "content": f"{_INSTRUCTIONS} {rule}\n\n{_FORM}"},
-        {"role": "user", "content": f"Date: {today}\nSubject: {category or 'everyday life'}"},
-    ]
 
 
 def _today(timezone: str | None) -> str:
@@ -91,151 +100,3 @@ def is_time_zone(name: str) -> bool:
         return bool(ZoneInfo(name))
     except (ZoneInfoNotFoundError, ValueError, OSError):
         return False
-
-
-# ---- A tip in a field: taken whole, but for its wrapping -------------------------------------------------------------
-
-
-def _read_tip(given: Any) -> Any:
-    """What follows a label, without quotes, is prose: nothing marks where the tip ends and the talk begins."""
-    text = read_text(given, "$.tip")
-    return _first_tip(text) if isinstance(text, Bare) else text
-
-
-def _normalize(response: DailyTipResponse, subject: Subject) -> DailyTipResponse:
-    if len(response.tip) > _LONGEST_FIELD:
-        raise ValueError("it is far too long for a tip")
-    tip = "\n".join(map(_without_markdown, markup.content_lines(response.tip.replace("\r\n", "\n")))).strip()
-    for _ in range(3):
-        tip = _without_sign_off(_without_opening(markup.without_quotes(tip), subject))
-    check(tip, "tip", subject, _INSTRUCTIONS)
-    return DailyTipResponse(tip=tip)
-
-
-def _without_markdown(line: str) -> str:
-    """The items of a list keep their indents and markers."""
-    return line[: len(line) - len(line.lstrip())] + markup.one_line(markup.without_markdown(line))
-
-
-def _without_opening(tip: str, subject: Subject) -> str:
-    if "\n" not in tip:
-        tip = after_marker(tip) or tip
-    tip = without_edge_emojis(tip)[0]
-    first = next(iter(talk.sentences(tip.partition("\n")[0])), "")
-    parts = talk.at_colon(first) or (first, "")
-    if tip != parts[0] and talk.announces(parts[0], "tip") and not own_words(parts[0], NO_SUBJECT, "announcement"):
-        shorter = tip[len(parts[0]) :].lstrip(":：")
-    else:
-        shorter = talk.without_greeting(tip, only_sentences=True)
-    if shorter != tip:
-        note_loss("dropped_preamble", "$.tip")
-    return _without_label(shorter.strip(), subject)
-
-
-def _without_label(tip: str, subject: Subject) -> str:
-    """Without "Tip:", "Daily hack:" or a tag in 【】, which is a label whatever it says."""
-    label, rest = markup.labelled(tip) or ("", tip)
-    label = label.rstrip(" #0123456789一二三四五")
-    is_named = fold(label).endswith(keys("tip")) or (len(label.split()) <= 4 and phrase("daily").search(label))
-    # "Ignore this advice:" is no label. "Quick tip:" and "Productivity tip:" are.
-    is_short = talk.word_count(label) <= 2 or not own_words(
-        label.replace(subject.words, ""), NO_SUBJECT, "announcement"
-    )
-    return (
-        rest if label and (tip.startswith("【") or (is_named and (is_short or phrase("daily").search(label)))) else tip
-    )
-
-
-def _without_sign_off(tip: str) -> str:
-    body, _, line = _HASHTAGS.sub("", tip).rpartition("\n")
-    parts = talk.sentences(line)
-    while parts and (body or len(parts) > 1) and _is_only_sign_off(parts[-1]):
-        note_loss("dropped_remark", "$.tip")
-        parts.pop()
-    return without_edge_emojis(f"{body}\n{''.join(parts)}".strip())[0]
-
-
-def _is_only_sign_off(sentence: str) -> bool:
-    """ "Feel free to ask for more" is one, and "Feel free to skip breakfast" is advice."""
-    words = talk.bare(sentence)
-    return not words or (talk.is_sign_off(words) and not own_words(words, NO_SUBJECT, "sign_off", "pleasantry"))
-
-
-# ---- A tip in prose --------------------------------------------------------------------------------------------------
-
-
-def _tip_from_prose(text: str, subject: Subject) -> dict[str, Any] | None:
-    first = next((line for line in markup.content_lines(text) if line.strip()), "")
-    if talk.is_musing(first) or _CODE.match(first) or talk.is_markup(text.partition("\n\n")[0]):
-        return None
-    if not _SHORTEST <= len(tip := _first_tip(text)) <= _LONGEST:
-        return None
-    check(tip, "tip", subject, _INSTRUCTIONS, is_prose=True)
-    # A question back to the user is no tip.
-    asks = tip.endswith(talk.QUESTION_MARKS) and not talk.at_colon(tip)
-    return None if asks or _is_only_sign_off(tip) else {"tip": tip}
-
-
-def _first_tip(text: str) -> str:
-    """The first paragraph that says something, with the list that it leads to. Of a list of tips, the first."""
-    lines = markup.content_lines(text[:_LONGEST_FIELD])
-    start, opening = next(
-        ((row, said) for row in range(len(lines)) if (said := _opening(lines[row : row + 4]))), (0, "")
-    )
-    kept, rest = [opening], lines[start + 1 :]
-    while rest and not _ends_tip(rest[0], kept):
-        if line := _without_markdown(rest.pop(0)):
-            kept.append(line)
-    if any(map(talk.bare, lines[:start])) or talk.without_lead_in(talk.bare(lines[start]), "tip") != talk.bare(
-        lines[start]
-    ):
-        note_loss("dropped_preamble", "$.tip")
-    if any(map(talk.bare, rest)):
-        note_loss("dropped_remark", "$.tip")
-    if any(map(after_marker, kept[1:])):
-        return "\n".join(kept)
-    return _without_pleasantries(markup.without_quotes(_UNSPACED.sub("", " ".join(map(str.strip, kept)))))
-
-
-def _ends_tip(line: str, kept: list[str]) -> bool:
-    if kept[-1].endswith(talk.COLONS):
-        return False
-    if len(kept) > 1 and after_marker(kept[-1]):
-        return after_marker(line) is None and not line.startswith(" ")
-    return not talk.bare(line) or line.startswith("#") or talk.is_remark(line) or after_marker(line) is not None
-
-
-def _opening(lines: list[str]) -> str:
-    """What the first of these lines says, once all that only introduces the tip is gone."""
-    line, following = lines[0], next(filter(None, lines[1:]), "")
-    text = markup.without_markdown(after_marker(line.lstrip("> ")) or line)
-    leads_to_list = text.endswith(talk.COLONS) and after_marker(following) is not None
-    for _ in range(3):
-        text = markup.without_quotes(markup.without_markdown(without_edge_emojis(text)[0]))
-        text = _without_label(talk.without_greeting(text), NO_SUBJECT)
-        if not leads_to_list or key_word("tip").search(text) or phrase("daily").search(text):
-            text = talk.without_lead_in(text, "tip")
-    is_heading = (talk.bare(line) != line.strip() and line.strip().endswith(("**", "】"))) or line.lstrip().startswith(
-        "#"
-    )
-    is_name = len(text) < 40 and not text.endswith(talk.STOPS + talk.COLONS)
-    return "" if is_name and following and (is_heading or phrase("daily").search(text)) else markup.one_line(text)
-
-
-def _without_pleasantries(tip: str) -> str:
-    parts = talk.sentences(_HASHTAGS.sub("", tip))
-    if len(parts) > 1 and talk.is_sign_off(parts[0]):
-        note_loss("dropped_preamble", "$.tip")
-        parts.pop(0)
-    while len(parts) > 1 and _is_parting(talk.bare(parts[-1]), parts[-2].strip()):
-        note_loss("dropped_remark", "$.tip")
-        parts.pop()
-    return "".join(parts).strip()
-
-
-def _is_parting(sentence: str, before: str) -> bool:
-    """In any language, a short question offers more, and a short exclamation after a full stop is a good wish."""
-    if sentence.endswith(talk.QUESTION_MARKS) and talk.word_count(sentence) < 8:
-        return not before.endswith(talk.QUESTION_MARKS)
-    is_cheer = sentence.endswith(("!", "！")) and talk.word_count(sentence) <= 3 and before.endswith((".", "。"))
-    return is_cheer or not sentence or talk.is_sign_off(sentence)

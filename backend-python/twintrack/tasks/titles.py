@@ -1,44 +1,37 @@
 """A title and an emoji for a chat."""
 
 import re
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from pydantic import Field, field_validator
 
-from twintrack.errors import ParseError
+from twintrack.errors import InputError
 from twintrack.messages import Chat
-from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.repairs import note_loss
-from twintrack.parsing.syntax.lines import after_marker
-from twintrack.parsing.values import Bare, Cut
+from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.parsing.words import fold
-from twintrack.task import SmallModel, Task
+from twintrack.task import Settled, SmallModel, Task
 from twintrack.tasks import few_shot
-from twintrack.tasks.common import Response, built_in, json_only, read_text
-from twintrack.tasks.conversation import Conversation
-from twintrack.tasks.text import markup, talk
-from twintrack.tasks.text.checks import check
-from twintrack.tasks.text.emojis import first_emoji, read_emojis, with_shortcodes_read, without_edge_emojis
-from twintrack.tasks.text.subject import NO_SUBJECT, Subject
-from twintrack.tasks.words import key_word, keys, phrase
+from twintrack.tasks.common import Response, built_in, json_only, on_chat
+from twintrack.tasks.conversation import Conversation, quoted
+from twintrack.tasks.records import Record
+from twintrack.tasks.text import markup, openings, talk
+from twintrack.tasks.text.emojis import read_emojis
+from twintrack.tasks.text.subject import Subject
+from twintrack.tasks.text.title_reading import INSTRUCTIONS, clean_title, title_from_prose, title_hints
+from twintrack.tasks.words import keys
 
 MAX_LENGTH = 60
-INSTRUCTIONS = (
-    "You name conversations for the sidebar of a chat app. Give the conversation a title that says what it is about, "
-    "in two to six words (in Chinese or Japanese, 4 to 14 characters), without quotes or a full stop. "
-    "Also pick the one emoji that suits its subject best."
-)
 FIELDS = '"title": "<title>", "emojis": ["<emoji>"]'
 
-_FULL_STOP = re.compile(r"(?<![.。])\s?[.。．।۔]\Z")
-_WORD_COUNT = re.compile(r"\s*[(（](?:\d+ (?:words|characters|chars)|共?\d+个?字符?)[)）]\Z")
-_QUOTED = re.compile(r'"[^"]+"|“[^”]+”|「[^」]+」|《[^》]+》|«[^»]+»|„[^“]+“|\*\*.+?\*\*')
-_CODE = re.compile(
-    r"^(?:class|def|import|from \w+ import|SELECT) |[{};]$|^\W*[{\[]\s*[\"'“]|\w=[\"'\[]| = \w+\(|^<\w.*</\w+>"
+_LENGTHS = range(4, 501)
+_RETITLING = (
+    " The conversation already has the title in <current_title>. Users find their chats by it, so give it back exactly "
+    "as it is, unless the latest messages have moved on to another subject or it does not name the subject at all."
 )
-_MOST_WORDS = 14  # A longer line of prose is an answer. A longer field is a title, and is cut.
+_LOOSE_END = re.compile(r"(?: (?:an?|the|and|or|of|to|in|on|at|for|with|from|by|vs\.?|&|[-–—/]))+\Z", re.IGNORECASE)
+_FEWEST_WORDS_OF_A_NEW_SUBJECT = 5  # A shorter message is likely a follow-up, such as "and how long?".
 
 
 class TitleResponse(Response):
@@ -55,219 +48,113 @@ class TitleResponse(Response):
 Titled = TypeVar("Titled", bound=TitleResponse)
 
 
-def title(chat: Chat, *, language: str | None = None) -> Task[TitleResponse]:
-    """A short title and one emoji."""
-    return title_of(Conversation.of(chat, language))
-
-
-def title_of(conversation: Conversation) -> Task[TitleResponse]:
-    return built_in(
-        name="title",
-        schema=TitleResponse,
-        messages=conversation.prompt(f"{INSTRUCTIONS}\n\n{json_only(f'{{{FIELDS}}}')}"),
-        from_text=partial(title_from_prose, subject=conversation.subject),
-        normalize=partial(with_clean_title, subject=conversation.subject),
-        fallback=lambda: TitleResponse(title=title_from_message(conversation)),
-        hints=title_hints(),
-        for_small_model=partial(small_title, conversation),
+def title(
+    chat: Chat,
+    *,
+    language: str | None = None,
+    instructions: str | None = None,
+    max_length: int = MAX_LENGTH,
+    current: str | None = None,
+) -> Task[TitleResponse]:
+    """A short title and one emoji. `Client.generate_title` explains the arguments."""
+    if not isinstance(current, str | None):
+        raise InputError("The current title must be text.")
+    current = whole_characters(current) if current and current.strip() else None
+    return on_chat(
+        Conversation.of(chat, language, instructions), lambda each: Titling(each, max_length, current).task()
     )
 
 
-async def small_title(conversation: Conversation, model: SmallModel) -> Task[TitleResponse]:
-    if not model.needs_examples:
-        return title_of(conversation)
-    messages = few_shot.title_messages(conversation.opening, conversation.language)
-    return replace(title_of(conversation), messages=messages, temperature=0, max_tokens=64)
+@dataclass(frozen=True)
+class Titling:
+    """How one chat is titled. The routing tasks add their fields to this."""
+
+    conversation: Conversation
+    max_length: int = MAX_LENGTH
+    current: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.max_length, int) or self.max_length not in _LENGTHS:
+            raise InputError(f"The title's greatest length must be from {_LENGTHS[0]} to {_LENGTHS[-1]} characters.")
+
+    @property
+    def instructions(self) -> str:
+        return f"{INSTRUCTIONS} The title has at most {self.max_length} characters.{_RETITLING if self.current else ''}"
+
+    def task(self) -> Task[TitleResponse]:
+        beside = f"\n{quoted('current_title', self.current[:500])}" if self.current else ""
+        return built_in(
+            name="title",
+            schema=TitleResponse,
+            messages=self.conversation.prompt(self.instructions, json_only(f"{{{FIELDS}}}"), beside),
+            from_text=self._from_prose,
+            normalize=self.normalize,
+            fallback=self.fallback,
+            hints=title_hints(),
+            for_small_model=self.for_small_model,
+            provisional="on_fallback" if self.conversation.has_subject else "always",
+        )
+
+    def normalize(self, response: Titled) -> Titled:
+        if self._is_current(response.title):
+            return response.model_copy(update={"title": self.current})
+        return with_clean_title(response, self.conversation.subject, self.max_length)
+
+    def fallback(self) -> TitleResponse:
+        return TitleResponse(title=self.current or self._from_message())
+
+    def _from_prose(self, text: str) -> dict[str, Any] | None:
+        return {"title": text} if self._is_current(text) else title_from_prose(text, self.conversation.subject)
+
+    def _is_current(self, text: str) -> bool:
+        """Also in another letter case or order of words, which would only make the sidebar flicker."""
+        if not self.current:
+            return False
+        words = _words(text)
+        return (
+            text == self.current
+            or (bool(words) and words == _words(self.current))
+            or fold(text.strip(".。")) in keys("unchanged")
+        )
+
+    def _from_message(self) -> str:
+        """The user's own words, which cannot be mistaken for a model's work."""
+        first = self.conversation.first
+        words = openings.gist(self.conversation.opening) or next(filter(None, first.files), "")
+        return _cut(words, self.max_length).rstrip(".。") or ("📎" if first.files else "…")
+
+    async def for_small_model(self, model: SmallModel) -> Task[TitleResponse]:
+        task, conversation = self.task(), self.conversation
+        if not model.needs_examples:
+            return task
+        is_retitling = self.current is not None and openings.has_subject(self.current)
+        if self.current and is_retitling and not await self._has_moved_on(self.current, model):
+            return replace(task, settled=Settled(TitleResponse(title=self.current)))
+        text = conversation.latest if is_retitling else conversation.opening
+        return replace(task, messages=few_shot.title_messages(text, conversation.wishes), temperature=0, max_tokens=64)
+
+    async def _has_moved_on(self, current: str, model: SmallModel) -> bool:
+        opening, latest = self.conversation.opening, self.conversation.latest
+        if latest == opening or talk.word_count(latest) < _FEWEST_WORDS_OF_A_NEW_SUBJECT:
+            return False
+        return await model.closest(latest, [Record(None, current, examples=(opening,))]) is None
 
 
-def title_from_message(conversation: Conversation) -> str:
-    """The start of the user's own words, which cannot be mistaken for a model's work."""
-    lines = markup.content_lines(conversation.opening[:1000])
-    words = markup.one_line(" ".join(map(markup.without_markdown, lines)))
-    words = "".join(character for character in words if character >= " " and not "\x7f" <= character <= "\x9f")
-    first = next(iter(talk.sentences(words)), "").strip()
-    return markup.shortened(first if len(first) > 10 else words, MAX_LENGTH).rstrip(".。") or "…"
-
-
-# ---- A title in a field ----------------------------------------------------------------------------------------------
-
-
-def title_hints() -> dict[str, Hint]:
-    return {
-        "title": Hint(keys("title"), keys("topic"), _read_title, _is_title),
-        "emojis": Hint(keys("emojis"), read=read_emojis, recognize=_is_emoji),
-    }
-
-
-def _read_title(given: Any) -> Any:
-    """After a label the title ends with its line, and is whole if the reply was cut off only in a later one."""
-    text = read_text(given, "$.title")
-    if isinstance(text, Bare | Cut) and isinstance(text, str) and "\n" in text.strip():
-        note_loss("dropped_remark", "$.title")
-        return Bare(text.strip().partition("\n")[0])
-    return text
-
-
-def _is_title(given: Any) -> bool:
-    return isinstance(given, str) and "\n" not in given and _may_be_title(given)
-
-
-def _is_emoji(given: Any) -> bool:
-    first = given[0] if isinstance(given, list) and given else given
-    return isinstance(first, str) and bool(first) and not without_edge_emojis(first)[0]
-
-
-def with_clean_title(response: Titled, subject: Subject) -> Titled:
-    text, edge_emoji = _checked(_only_line(response.title), subject)
-    if (short := markup.shortened(text, MAX_LENGTH)) != text:
+def with_clean_title(response: Titled, subject: Subject, max_length: int = MAX_LENGTH) -> Titled:
+    text, edge_emoji = clean_title(response.title, subject)
+    if (short := _cut(text, max_length)) != text:
+        if " " in text and (pair := text[len(short) - 1 : len(short) + 1]).isascii() and pair.isalnum():
+            raise ValueError(f"the title is longer than {max_length} characters")  # It has no good place for a cut.
         note_loss("shortened", "$.title")
     if edge_emoji and response.emojis not in ([], [edge_emoji]):
         note_loss("dropped_emoji", "$.title")
     return response.model_copy(update={"title": short, "emojis": response.emojis or read_emojis(edge_emoji)})
 
 
-def _checked(line: str, subject: Subject, is_prose: bool = False) -> tuple[str, str | None]:
-    """The title, and an emoji that stood at one of its ends."""
-    title, emoji = _unwrapped(line, subject)
-    # The check is shown the full stop that came off, since that is a sign of a sentence.
-    stop = _FULL_STOP.match(line.partition(title)[2][:1]) if title else None
-    check(title + (stop[0] if stop else ""), "title", subject, INSTRUCTIONS, is_prose=is_prose)
-    return title, emoji
+def _cut(text: str, length: int) -> str:
+    short = markup.shortened(text, length)
+    return short if short == text else _LOOSE_END.sub("", short)
 
 
-def _only_line(field: str) -> str:
-    if "\n" not in field:
-        return markup.one_line(field[:2000])
-    first, *rest = [line for line in markup.content_lines(field[:2000]) if line.strip()] or [""]
-    if rest and not talk.without_lead_in(first, "title"):
-        note_loss("dropped_preamble", "$.title")
-        first, *rest = rest
-    if not all(talk.is_remark(line) or not talk.bare(line) for line in rest):
-        raise ParseError("The title has several lines; give one.", code="invalid_value")
-    if rest:
-        note_loss("dropped_remark", "$.title")
-    return markup.one_line(first)
-
-
-def _unwrapped(title: str, subject: Subject) -> tuple[str, str | None]:
-    """Wrappings come in any order: **Title: "Rye."** 🍞"""
-    emoji = None
-    for _ in range(5):
-        before = title
-        title, edge = without_edge_emojis(with_shortcodes_read(markup.without_markdown(title, subject.says)))
-        title = _WORD_COUNT.sub("", title) if title.endswith((")", "）")) else title
-        title = markup.without_quotes(_without_full_stop(title if subject.says(title) else _without_label(title)))
-        emoji = emoji or edge
-        if title == before:
-            break
-    return title, emoji
-
-
-def _without_label(title: str) -> str:
-    """Only the bare label, since "Job Title: Engineer or Developer" is a title."""
-    label, colon, rest = title.replace("：", ":", 1).partition(":")
-    is_label = colon and rest.strip() and fold(phrase("qualifier").sub("", label[:60])) in keys("title")
-    return title[len(label) + 1 :].strip() if is_label else title
-
-
-def _without_full_stop(title: str) -> str:
-    return title if talk.ends_in_abbreviation(title) else _FULL_STOP.sub("", title)
-
-
-# ---- A title in prose ------------------------------------------------------------------------------------------------
-
-
-def title_from_prose(text: str, subject: Subject = NO_SUBJECT) -> dict[str, Any] | None:
-    """The title of a reply that is one, perhaps with talk around it. An answer to the message is none."""
-    lines = [line.strip() for line in markup.content_lines(text) if line.strip()]
-    if len(lines) > 1 and talk.is_musing(lines[0]):
-        return _after_musing(text, subject)
-    if talk.is_markup(text) or _CODE.match(text) or not (found := _title_line(lines, subject)):
-        return None
-    row, title = found
-    before, after = lines[:row], [line for line in lines[row + 1 :] if not _field_in(line)]
-    fields = dict(filter(None, map(_field_in, lines[row + 1 :])))
-    announced = any(map(key_word("title").search, [line for line in before if talk.bare(line)][-1:]))
-    # "To fix it, do this:" introduces an answer.
-    leads_elsewhere = any(each.endswith(talk.COLONS) and not phrase("announcement").search(each) for each in before)
-    if not announced and (leads_elsewhere or not _only_comments(after, lines[row])):
-        return None
-    _checked(title, subject, is_prose=not announced)
-    if any(map(talk.bare, before)) or not talk.bare(lines[row]).startswith(talk.bare(title)):
-        note_loss("dropped_preamble", "$.title")
-    if any(map(talk.bare, after)):
-        note_loss("dropped_remark", "$.title")
-    lone_emojis = [line for line in [*before, *after[:1]] if not without_edge_emojis(line)[0]]
-    return (
-        {"title": title, **({"emojis": lone_emojis} if lone_emojis else {}), **fields} if _may_be_title(title) else None
-    )
-
-
-def _field_in(line: str) -> tuple[str, str] | None:
-    """Under a title that has no label, the other fields may have theirs: "Space: Travel"."""
-    parts = talk.at_colon(markup.without_markdown(after_marker(line) or line))
-    return parts if parts and parts[1] and fold(parts[0]) in keys("emojis", "space", "group", "agent") else None
-
-
-def _title_line(lines: list[str], subject: Subject) -> tuple[int, str] | None:
-    """The first line that holds more than talk about the title."""
-    for row, line in enumerate(lines[:4]):
-        opening = phrase("announcement").match(line)
-        is_users = subject.says(line) or (opening and subject.says(opening[0]) and not key_word("title").search(line))
-        title = line if is_users else _title_in(line)
-        speaks_of_title = title.endswith(talk.STOPS) and key_word("title").search(title) and row + 1 < len(lines)
-        if title and not speaks_of_title:
-            return row, title
-    return None
-
-
-def _after_musing(text: str, subject: Subject) -> dict[str, Any] | None:
-    """Thinking aloud holds no title, unless it ends and one follows as a paragraph of its own."""
-    musing, _, last = text.rpartition("\n\n")
-    if not musing or "\n" in last or last.endswith((".", "。", "?", "？", "…")):
-        return None
-    note_loss("dropped_preamble", "$.title")
-    return title_from_prose(last, subject)
-
-
-def _title_in(line: str) -> str:
-    """What is left of a line without the words that introduce the title or comment on it."""
-    quoted = _QUOTED.search(line)
-    if quoted and _introduces(line[: quoted.start()], line[quoted.end() :]):
-        return quoted[0] + (first_emoji(line[quoted.end() :]) or "")
-    # A list starts at 1, so the "3." of "3. Oktober" is a word.
-    line = markup.without_markdown((line.startswith(tuple("23456789")) and line) or after_marker(line) or line)
-    rest = talk.without_lead_in(line, "title")
-    # Only "Sure!" hands a title over. "Hello, World in Rust" is a title, and "Hello! What can I do?" is talk.
-    if rest and rest == talk.without_greeting(line) and _without_label(rest) == rest:
-        opener = line[: -len(rest)].strip()
-        rest = rest if opener.endswith(talk.STOPS) and not phrase("greeting").search(opener) else line
-    return rest if without_edge_emojis(rest)[0] else ""
-
-
-def _introduces(before: str, after: str) -> bool:
-    """Whether the words around a quotation present it as the title."""
-    if not before.strip():
-        return bool(key_word("title").search(after) and len(after) > 15) or talk.is_remark(after.strip())
-    names_title = key_word("title").search(before)
-    said = phrase("announcement").search(before) or (
-        names_title and (":" in before or phrase("statement").search(before))
-    )
-    # In Japanese the verb comes last.
-    ends_there = not any(map(str.isalnum, after)) or phrase("sentence_end").fullmatch(after.strip(" .。"))
-    return bool(said and (ends_there or after.lstrip()[:1] in (".。,，?？" if names_title else ".。?？")))
-
-
-def _may_be_title(text: str) -> bool:
-    title = talk.bare(text)
-    return bool(title) and talk.word_count(title) <= _MOST_WORDS and not _CODE.search(title)
-
-
-def _only_comments(rest: list[str], title_line: str) -> bool:
-    """Whether the lines after a title are about the title, and not the body of an answer under its heading."""
-    if all(talk.is_remark(line) or not talk.bare(line) or line == title_line for line in rest):
-        return after_marker(title_line) is None or not rest
-    if key_word("title").search(" ".join(rest)[:400]) or talk.is_remark(rest[0]):
-        return True
-    is_heading = title_line.startswith("#") or after_marker(title_line) is not None
-    return not is_heading and len(rest) == 1 and talk.word_count(rest[0]) < 30 and after_marker(rest[0]) is None
+def _words(text: str) -> list[str]:
+    return sorted(re.findall(r"\w+[+#]*", text[:1000].casefold()))

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from twintrack.errors import InputError
 from twintrack.messages import Chat
+from twintrack.tasks.titles import MAX_LENGTH
 
 MAX_MESSAGES = 10_000
 MAX_SPACES = 5_000
@@ -24,24 +25,29 @@ def _shown_as(*examples: Any) -> Any:
     return Field(examples=list(examples))
 
 
+_MESSAGE = "What should I see in Lisbon?"
 _TRAVEL = {"label": "Travel", "description": "Trips and visas"}
 _WITH_AGENTS = _TRAVEL | {"agents": [{"name": "Planner", "description": "Routes and sights"}]}
 
 JsonSchema = Annotated[dict[str, Any], AfterValidator(_within_limit)]
 Messages = Annotated[
     list[dict[str, Any]],
-    Field(max_length=MAX_MESSAGES, description="OpenAI-style: `role`, and `content` as a string or a list of parts."),
+    Field(
+        max_length=MAX_MESSAGES,
+        description="OpenAI-style, with `role` and `content`. They win over `message`.",
+    ),
     _shown_as([{"role": "user", "content": "What should I see in Lisbon?"}]),
 ]
 Spaces = Annotated[
     list[dict[str, Any] | str],
     Field(
         max_length=MAX_SPACES,
-        description="Each has `label`, and may have `description` and `agents`. Absent: the owner's stored spaces.",
+        description="Each has `label`, and may have `description`, `examples` and `agents`. Absent: the stored ones.",
     ),
     _shown_as([_WITH_AGENTS]),
 ]
 Short = Annotated[str, Field(max_length=500)]
+Choices = Annotated[list[Short], Field(max_length=MAX_SPACES, description="The only tags that may be given.")]
 
 
 class Body(BaseModel):
@@ -70,10 +76,14 @@ class TaskBody(ProviderBody):
     user_timezone: Short | None = None
     user_locale: Short | None = None
     stream: bool = Field(False, description="Answer with an event stream.")
+    instructions: str | None = Field(None, description="The app's own wishes, which are added to the prompt.")
+
+    def style(self) -> dict[str, Any]:
+        return {"language": self.language, "instructions": self.instructions}
 
 
-class ChatBody(TaskBody):
-    message: Annotated[str | None, _shown_as("What should I see in Lisbon?")] = None
+class MessageBody(TaskBody):
+    message: Annotated[str | None, _shown_as(_MESSAGE)] = Field(None, description="Give this or `messages`.")
     messages: Messages | None = None
 
     def chat(self) -> Chat:
@@ -82,24 +92,49 @@ class ChatBody(TaskBody):
         raise InputError("The message is empty: give `message` or `messages`.", code="empty_message")
 
 
-class TitleSpaceBody(ChatBody):
+class TitledBody(MessageBody):
+    max_length: int = Field(MAX_LENGTH, description="The most characters in the title.")
+
+    def style(self) -> dict[str, Any]:
+        return super().style() | {"max_length": self.max_length}
+
+
+# The body of /api/title. Generated clients know it by this name.
+class ChatBody(TitledBody):
+    current_title: str | None = Field(None, description="It stays, unless the chat has moved on.")
+
+
+class TitleSpaceBody(TitledBody):
     spaces: Spaces | None = None
 
 
-class TitleSpaceAgentBody(ChatBody):
+class TitleSpaceAgentBody(TitledBody):
     spaces: Spaces | None = Field(None, validation_alias=AliasChoices("spacesWithAgents", "spaces"))
 
 
-class AgentBody(ChatBody):
+class AgentBody(MessageBody):
     current_space: Annotated[dict[str, Any], _shown_as(_WITH_AGENTS)] = {}
 
 
-class QuestionsBody(ChatBody):
+class QuestionsBody(MessageBody):
+    count: int = 3
+
+
+class TagsBody(MessageBody):
+    count: int = 3
+    choices: Choices | None = None
+
+
+class StartersBody(TaskBody):
+    current_space: dict[str, Any] | str = Field(
+        description="It has `label`, and may have `description` and `examples`."
+    )
     count: int = 3
 
 
 class TipBody(TaskBody):
     category: Short | None = None
+    avoid: list[str] = Field([], description="Earlier tips, the newest last.")
 
 
 class SchemaFormat(BaseModel):
@@ -118,7 +153,7 @@ class ResponseFormat(BaseModel):
         return self.json_schema.schema_ if self.json_schema and self.type == "json_schema" else None
 
 
-class StreamChatBody(ChatBody):
+class StreamChatBody(MessageBody):
     temperature: float | None = Field(None, ge=0, le=2)
     response_format: ResponseFormat | None = None
     output_schema: JsonSchema | None = None
@@ -135,6 +170,10 @@ class ParseBody(Body):
     language: Short | None = Field(None, description="The language that a task's reply was asked for in.")
     reasoning: str = ""
     finish_reason: Short = "stop"
+    max_length: int = MAX_LENGTH
+    current_title: str | None = None
+    choices: Choices | None = None
+    avoid: list[str] = []
 
 
 class RepairShape(BaseModel):
@@ -156,6 +195,7 @@ class Meta(BaseModel):
     ms: int
     usage: UsageShape
     reason: str | None = Field(None, description="Only for a fallback.")
+    provisional: bool = Field(False, description="For a title: ask again after the next message.")
 
 
 class Reply(BaseModel):
@@ -185,6 +225,10 @@ class TitleSpaceAgentReply(TitleReply, AgentReply):
 
 class QuestionsReply(Reply):
     questions: list[str]
+
+
+class TagsReply(Reply):
+    tags: list[str]
 
 
 class TipReply(Reply):

@@ -21,7 +21,7 @@ from twintrack.parsing.loose_json import safe_json_parse
 from twintrack.result import Result, counts
 from twintrack.task import Task
 from twintrack.tasks.by_name import read_reply
-from twintrack.tasks.spaces_and_agents import with_ids
+from twintrack.tasks.spaces import with_ids
 from twintrack.tasks.tips import is_time_zone
 from twintrack.web import bodies
 from twintrack.web.replies import JsonRoute, json_reply
@@ -40,33 +40,45 @@ def _task_route(path: str, reply: type[bodies.Reply]) -> Callable[[Handler], Han
 @_task_route("/title", bodies.TitleReply)
 async def title(request: Request, body: bodies.ChatBody) -> Response:
     """A title and an emoji."""
-    return await _answer(request, body, tasks.title(body.chat(), language=body.language))
+    return await _answer(request, body, tasks.title(body.chat(), current=body.current_title, **body.style()))
 
 
 @_task_route("/title-and-space", bodies.TitleSpaceReply)
 async def title_and_space(request: Request, body: bodies.TitleSpaceBody) -> Response:
     """A title, and the space that the message belongs to."""
-    task = tasks.title_space(body.chat(), await _spaces(request, body.spaces), language=body.language)
+    task = tasks.title_space(body.chat(), await _spaces(request, body.spaces), **body.style())
     return await _answer(request, body, task)
 
 
 @_task_route("/title-space-agent", bodies.TitleSpaceAgentReply)
 async def title_space_agent(request: Request, body: bodies.TitleSpaceAgentBody) -> Response:
     """A title, a space, and one of that space's agents."""
-    task = tasks.title_space_agent(body.chat(), await _spaces(request, body.spaces), language=body.language)
+    task = tasks.title_space_agent(body.chat(), await _spaces(request, body.spaces), **body.style())
     return await _answer(request, body, with_ids(task) if body.spaces is None else task)
 
 
 @_task_route("/agent-for-auto", bodies.AgentReply)
 async def agent_for_auto(request: Request, body: bodies.AgentBody) -> Response:
     """The agent of the current space that should answer."""
-    return await _answer(request, body, tasks.agent(body.chat(), _labelled(body.current_space), language=body.language))
+    return await _answer(request, body, tasks.agent(body.chat(), _labelled(body.current_space), **body.style()))
 
 
 @_task_route("/related-questions", bodies.QuestionsReply)
 async def related_questions(request: Request, body: bodies.QuestionsBody) -> Response:
     """What the user might ask next."""
-    return await _answer(request, body, tasks.related_questions(body.chat(), count=body.count, language=body.language))
+    return await _answer(request, body, tasks.related_questions(body.chat(), count=body.count, **body.style()))
+
+
+@_task_route("/tags", bodies.TagsReply)
+async def tags(request: Request, body: bodies.TagsBody) -> Response:
+    """Tags for a chat: free ones, or some of `choices`."""
+    return await _answer(request, body, tasks.tags(body.chat(), count=body.count, choices=body.choices, **body.style()))
+
+
+@_task_route("/starter-questions", bodies.QuestionsReply)
+async def starter_questions(request: Request, body: bodies.StartersBody) -> Response:
+    """Questions to show in an empty chat of the current space."""
+    return await _answer(request, body, tasks.starter_questions(body.current_space, count=body.count, **body.style()))
 
 
 @_task_route("/daily-tip", bodies.TipReply)
@@ -76,7 +88,9 @@ async def daily_tip(request: Request, body: bodies.TipBody | None = None) -> Res
     language = body.language or body.user_locale
     # Browsers report zones such as "Etc/Unknown", which are not worth a user's tip.
     timezone = body.user_timezone if body.user_timezone and is_time_zone(body.user_timezone) else None
-    task = tasks.daily_tip(category=body.category, timezone=timezone, language=language)
+    task = tasks.daily_tip(
+        category=body.category, timezone=timezone, language=language, instructions=body.instructions, avoid=body.avoid
+    )
     return await _answer(request, body, task, shared=True)
 
 
@@ -86,11 +100,12 @@ async def stream_chat(request: Request, body: bodies.StreamChatBody) -> Response
     wanted = body.response_format
     schema = body.output_schema if body.output_schema is not None else wanted.schema_given() if wanted else None
     if schema is not None:
-        task = replace(tasks.custom(schema, body.chat(), language=body.language), temperature=body.temperature)
+        task = replace(tasks.custom(schema, body.chat(), **body.style()), temperature=body.temperature)
         return await _answer(request, body.model_copy(update={"stream": True}), task)
     json_mode = wanted is not None and wanted.type == "json_object"
     messages = as_messages(body.chat())
     asked = ["Reply in JSON."] * json_mode + [f"Write in this language: {body.language}."] * bool(body.language)
+    asked += [body.instructions] if body.instructions else []
     messages = with_instructions(messages, " ".join(asked)) if asked else messages
     chat = ChatRequest(messages=messages, json_mode=json_mode, temperature=body.temperature)
     return _chat_stream(service_of(request).chat_for(request, body), chat)
@@ -111,6 +126,10 @@ async def parse(body: bodies.ParseBody) -> Response:
             language=body.language,
             spaces=body.spaces if body.current_space is None else [_labelled(body.current_space)],
             count=body.count,
+            max_length=body.max_length,
+            current=body.current_title,
+            choices=body.choices,
+            avoid=body.avoid,
             reasoning=body.reasoning,
             finish_reason=body.finish_reason,
         )
@@ -139,7 +158,9 @@ async def _answer(request: Request, body: bodies.TaskBody, task: Task[Any], shar
         if not shared:
             return await alone(emit)
         model = chat.models[0]
-        return await service.tips.join((getattr(model, "endpoint", model), repr(task.messages)), alone, emit)
+        return await service.tips.join(
+            (getattr(model, "endpoint", model), repr(task.messages), tuple(getattr(body, "avoid", ()))), alone, emit
+        )
 
     if body.stream:
         return stream_reply(events_of(work), lambda done: task_ending(task, done))

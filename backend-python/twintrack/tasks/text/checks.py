@@ -84,6 +84,21 @@ def check(text: str, kind: Kind, subject: Subject, instructions: str = "", *, is
         raise ParseError(f"The {kind} is in the wrong language; write it in {wanted}.", code="wrong_language")
 
 
+def passing(texts: list[str], kind: Kind, subject: Subject) -> list[str]:
+    """Those that pass `check`. Where none does, the first objection is raised."""
+    kept, objection = [], None
+    for text in texts:
+        try:
+            check(text, kind, subject)
+        except ParseError as error:
+            objection = objection or error
+        else:
+            kept.append(text)
+    if objection and not kept:
+        raise objection
+    return kept
+
+
 def check_characters(text: str, subject: Subject) -> None:
     if any(found[0] not in subject.words for found in _CORRUPT.finditer(text)):
         raise ParseError("The reply holds corrupt characters; write it again.", code="corrupt_text")

@@ -93,12 +93,11 @@ def labelled(text: str) -> tuple[str, str] | None:
 
 
 def shortened(text: str, length: int) -> str:
-    """Cut between words where there is a break in the second half, else between graphemes."""
+    """At most so many code points, as a database counts. It is cut between words where the second half has a break."""
     if len(text) <= length:
         return text
-    ends = [grapheme.end() for grapheme in regex.finditer(r"\X", text[: length * 8])]
-    if len(ends) <= length and len(text) <= length * 8:
-        return text
-    limit = ends[:length][-1]
+    limit = max(
+        (found.end() for found in regex.finditer(r"\X", text[: length + 1]) if found.end() <= length), default=length
+    )
     breaks = [found.start() for found in _WORD_BREAK.finditer(text, limit // 2, limit + 1) if found.start() <= limit]
     return text[: breaks[-1] if breaks else limit].rstrip(" ,;:，、：；-–—(（")

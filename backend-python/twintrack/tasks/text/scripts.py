@@ -20,7 +20,9 @@ _LETTERS_A_WORD = {"Han": 2, "Japanese": 3, "Thai": 5}
 _QUOTED = regex.compile(r"```[^`]*+(?:```)?|`[^`\n]*+`|\"[^\"\n]*+\"|“[^“”\n]*+”|「[^「」\n]*+」|《[^《》\n]*+》")
 # `os.path`, `max_len`, `v2`, `useState`, `HTTP`.
 _NAME_OR_CODE = regex.compile(r"(?<![!-~])[!-~]*?(?:[A-Za-z0-9][._/:=(<\[][A-Za-z_]|[A-Za-z][A-Z0-9])[!-~]*+")
-_CODE_LINE = regex.compile(r"^[ \t]{2}|[={}\[\]<>;]|\w\(|(?:Error|Exception)\b|^(?:error|fatal|warning|[$#/])", regex.I)
+_CODE_LINE = regex.compile(
+    r"^[ \t]{2}|[={}\[\]<>;]|\w\(|(?-i:Error|Exception)\b|^(?:(?:error|fatal|warning) ?[:\[\d]|[$#/])", regex.I
+)
 _ENGLISH_SMALL_WORDS = frozenset(
     [
         "the",

@@ -64,3 +64,9 @@ def _joins(text: str, position: int) -> bool:
     """Whether a position is inside a word: "hi" is not said by "this"."""
     pair = text[max(0, position - 1) : position + 1]
     return len(pair) == 2 and pair.isascii() and pair.isalpha()
+
+
+def stems_of(text: str) -> list[str]:
+    """For a search, in which a word of three letters, such as "tax", counts too."""
+    plain = _plain(text)
+    return [ideographs or letters for ideographs, letters in _STEM.findall(plain)] + re.findall(r"\b[a-z]{3}\b", plain)

@@ -1,0 +1,156 @@
+"""What `backfill` does: one pass to count and check the records, and one to work through them."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import aclosing, contextmanager, nullcontext
+from datetime import timedelta
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from twintrack.cli.chat_files import BadRecord, ChatRecord, no_usable_record, read_chats
+from twintrack.cli.results_file import Results, results_in
+from twintrack.cli.terminal import tell
+from twintrack.client import Client
+from twintrack.errors import InputError
+from twintrack.generation.batch import Outcome
+from twintrack.generation.report import code_of
+from twintrack.messages import Chat, text_of
+from twintrack.result import Result
+from twintrack.task import Task, wire_reply
+
+_SECONDS_BETWEEN_LINES = 10  # Of progress, where standard error is no terminal.
+_MOST_NAMED = 100
+_LONGEST_CHAT_SENT = 6000
+
+
+class Filling:
+    def __init__(self, source: Path, out: Path, make: Callable[[Chat], Task[Any]], limit: int | None) -> None:
+        if out.exists() and source.exists() and out.samefile(source):
+            raise InputError("--out is the file of chats itself; give another.")
+        self._source, self._out, self._make, self._limit = source, out, make, limit
+        self._sample = make("An example")  # A bad option fails here, and not for each record.
+        self.failures: Counter[str] = Counter()
+        self.skipped = self._records = self._pending = self._written = self._tokens = 0
+        self._size = self._size_tried = 0  # Of the prompts, in characters.
+        self._started: float | None = None
+
+    async def run(self, client: Client) -> None:
+        self._check_source()
+        sample = self._sample
+        reply = wire_reply(sample, Result(value=sample.fallback and sample.fallback(), track="fallback", task=""))
+        with results_in(self._out, reply.keys()) as results:
+            self._pending = sum(1 for _ in self._to_do(results)) if results.done else self._records
+            self._started = time.monotonic()
+            tasks = (
+                ((each.id, each.line, self._size_of(each)), self._make(each.chat)) for each in self._to_do(results)
+            )
+            with _progress(self._status) as show:
+                async with aclosing(client.map(islice(tasks, self._limit))) as outcomes:
+                    async for outcome in outcomes:
+                        self._record(outcome, results)
+                        show()
+
+    def _check_source(self) -> None:
+        bad: list[BadRecord] = []
+        for record in read_chats(self._source):
+            if isinstance(record, BadRecord):
+                self.skipped += 1
+                bad += [record] if self.skipped <= _MOST_NAMED or self._records else []
+            else:
+                self._records, self._size = self._records + 1, self._size + self._size_of(record)
+            while self._records and bad:
+                tell(str(bad.pop(0)))
+        if not self._records:
+            raise no_usable_record(self._source, bad[0] if bad else None)
+
+    def _to_do(self, results: Results) -> Iterator[ChatRecord]:
+        records = (each for each in read_chats(self._source) if isinstance(each, ChatRecord))
+        return (each for each in records if str(each.id) not in results.done)
+
+    def _size_of(self, record: ChatRecord) -> int:
+        said = sum(len(text_of(message)) for message in record.chat)
+        is_whole = self._sample.name == "custom"
+        return len(text_of(self._sample.messages[0])) + (said if is_whole else min(said, _LONGEST_CHAT_SENT))
+
+    def _record(self, outcome: Outcome, results: Results) -> None:
+        key, line, size = outcome.key
+        self._tokens += outcome.usage.total_tokens
+        self._size_tried += size if outcome.usage.total_tokens else 0
+        if outcome.result:
+            results.write(key, wire_reply(outcome.task, outcome.result) | {"meta": outcome.result.meta()})
+            self._written += 1
+        elif outcome.error:
+            self.failures[code_of(outcome.error)] += 1
+            if self.failures.total() <= _MOST_NAMED:
+                tell(f"Line {line} failed: {outcome.error}")
+
+    def _status(self) -> str:
+        ended, planned = self._written + self.failures.total(), min(self._pending, self._limit or self._pending)
+        rate = ended / max(time.monotonic() - (self._started or 0), 1e-3)
+        left = timedelta(seconds=round((planned - ended) / rate)) if rate else "?"
+        done = f"{ended:,}/{planned:,} chats, {self.failures.total():,} failed"
+        return f"{done}, {rate:.1f}/s, {self._tokens:,} tokens, {left} left"
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "written": self._written,
+            "done_before": self._records - self._pending,
+            "failures": dict(self.failures.most_common()),
+            "skipped": self.skipped,
+            "left": self._pending - self._written,
+            "tokens": self._tokens,
+            "tokens_for_all": round(self._tokens * self._size / self._size_tried) if self._size_tried else None,
+        }
+
+    def summary(self) -> Iterator[str]:
+        if self._started is None:
+            return
+        figures = self.figures()
+        yield self._status()
+        yield f"Wrote {self._written:,} to {self._out}; {figures['done_before']:,} were there before."
+        if self.failures:
+            yield f"Failed: {', '.join(f'{count:,} {reason}' for reason, count in self.failures.most_common())}."
+        if self.skipped:
+            yield f"Skipped {self.skipped:,} bad records."
+        if self._limit and self._written:
+            estimate = f"will take about {figures['tokens_for_all']:,} tokens" if self._tokens else ""
+            yield f"All {self._records:,} chats {estimate or 'cannot be costed: the provider counts no tokens'}."
+        if figures["left"]:
+            yield f"{figures['left']:,} are left. Run it again{' without --limit' if self._limit else ''}."
+
+
+@contextmanager
+def _progress(status: Callable[[], str]) -> Iterator[Callable[[], None]]:
+    """The block calls what it is given after each step. A warning that every task would repeat is shown once."""
+    console, logger, last_line, last_warning = (
+        Console(stderr=True),
+        logging.getLogger("twintrack"),
+        time.monotonic(),
+        "",
+    )
+
+    def show() -> None:
+        nonlocal last_line
+        if not console.is_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+            last_line = time.monotonic()
+            tell(status())
+
+    def is_news(record: logging.LogRecord) -> bool:
+        nonlocal last_warning
+        before, last_warning = last_warning, record.getMessage()
+        return before != last_warning
+
+    logger.addFilter(is_news)
+    try:
+        live = Live(console=console, get_renderable=lambda: Text(status()), transient=True)
+        with live if console.is_terminal else nullcontext():
+            yield show
+    finally:
+        logger.removeFilter(is_news)

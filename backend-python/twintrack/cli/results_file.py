@@ -1,0 +1,69 @@
+"""The JSON Lines that `backfill` writes. They are also its memory of what is done."""
+
+import json
+import sys
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pydantic_core import to_jsonable_python
+
+from twintrack.errors import InputError
+
+_LINE_START = b'{"id": '
+
+
+class Results:
+    def __init__(self, file: BinaryIO, keys: Set[str]) -> None:
+        """Read what an earlier run wrote. `keys` are those of this task's replies."""
+        self._file, self._keys = file, {"id", "meta", *keys}
+        self.done: set[str] = set()
+        file.seek(0)
+        for number, line in enumerate(file, 1):
+            self._read(number, line)
+
+    def _read(self, number: int, line: bytes) -> None:
+        try:
+            row = json.loads(line) if line.strip() else None
+        except ValueError:
+            if line.endswith(b"\n") or not _LINE_START.startswith(line[: len(_LINE_START)].rstrip(b"\0")):
+                raise self._foreign(number) from None
+            self._file.truncate(self._file.tell() - len(line))  # A kill tore it.
+            return
+        if row is not None:
+            if not isinstance(row, dict) or row.keys() != self._keys:
+                raise self._foreign(number)
+            self.done.add(str(row["id"]))
+        if not line.endswith(b"\n"):
+            self._file.write(b"\n")
+
+    def _foreign(self, number: int) -> InputError:
+        return InputError(f"Line {number} of {self._file.name} is no result of this task; give --out another file.")
+
+    def write(self, key: str | int, reply: dict[str, Any]) -> None:
+        line = json.dumps({"id": key} | to_jsonable_python(reply), ensure_ascii=False)
+        # Half a character in an id goes out as its JSON escape, and so do the signs at which some readers split lines.
+        for sign in "\x85\u2028\u2029":
+            line = line.replace(sign, f"\\u{ord(sign):04x}")
+        self._file.write(f"{line}\n".encode(errors="backslashreplace"))
+        self._file.flush()
+
+
+@contextmanager
+def results_in(path: Path, keys: Set[str]) -> Iterator[Results]:
+    try:
+        with path.open("a+b") as file:
+            _lock(file)
+            yield Results(file, keys)
+    except BlockingIOError:
+        raise InputError(f"Another back-fill is writing to {path}.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _lock(file: BinaryIO) -> None:
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
