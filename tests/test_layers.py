@@ -18,6 +18,7 @@ HOMES = {
     "alembic": "store",
     "fastapi": "web",
     "starlette": "web",
+    "uvicorn": "web",
 }
 
 

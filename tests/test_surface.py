@@ -51,7 +51,7 @@ def surface():
     document = twintrack.web.create_app(database_url="sqlite:///unused.db").openapi()
     yield from (f"{method.upper()} {path}" for path, methods in document["paths"].items() for method in methods)
     for name, shape in document["components"]["schemas"].items():
-        yield f"shape {name}: {', '.join(shape['properties'])}"
+        yield f"shape {name}: {', '.join(shape.get('properties', ()))}"
     yield from _commands("twintrack", typer.main.get_command(app))
     yield from (f"TWINTRACK_{name.upper()}" for name in Settings.model_fields)
     yield from (f"preset {name}" for name in PRESETS)

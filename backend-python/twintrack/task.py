@@ -65,6 +65,8 @@ class Task(Generic[T, S]):
     shortlisted: Callable[["Ranker"], Awaitable["Task[T]"]] | None = field(default=None, repr=False)
     # The task with less in its prompt, for a model that finds this one too long.
     shorter: Callable[[], "Task[T]"] | None = field(default=None, repr=False)
+    # Work beside reading the reply, as in matching among many labels, counted as so many more characters of reply.
+    weight: int = field(default=0, repr=False)
     # When the result should be asked for again later. With "always", a bad reply is not worth a second request.
     provisional: Literal["never", "on_fallback", "always"] = field(default="never", repr=False)
 

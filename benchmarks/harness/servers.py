@@ -66,16 +66,19 @@ def bare_relay(provider: Provider, instructions: str) -> AbstractAsyncContextMan
     return _running("benchmarks.harness.relay", provider.base_url, instructions)
 
 
-def twintrack_service(provider: Provider) -> AbstractAsyncContextManager[Server]:
+def twintrack_service(provider: Provider, caps: str = ":") -> AbstractAsyncContextManager[Server]:
+    """`caps` is a shell command that sets its limits."""
     settings = {"BASE_URL": provider.base_url, "MODEL": "bench", "DATABASE_URL": "sqlite:///twintrack.db"}
-    return _running("twintrack", "serve", "--port", **{f"TWINTRACK_{name}": value for name, value in settings.items()})
+    return _running(
+        "twintrack", "serve", "--port", caps=caps, **{f"TWINTRACK_{name}": value for name, value in settings.items()}
+    )
 
 
 @asynccontextmanager
-async def _running(module: str, *arguments: str, **variables: str) -> AsyncIterator[Server]:
+async def _running(module: str, *arguments: str, caps: str = ":", **variables: str) -> AsyncIterator[Server]:
     """The module gets a free port as its last argument, and a scratch folder to run in."""
     port = free_port()
-    command = [sys.executable, "-m", module, *arguments, str(port)]
+    command = ["sh", "-c", f'{caps}; exec "$@"', "sh", sys.executable, "-m", module, *arguments, str(port)]
     env = os.environ | variables | {"PYTHONPATH": str(ROOT)}
     with tempfile.TemporaryDirectory() as folder, tempfile.NamedTemporaryFile() as log:
         process = psutil.Popen(command, cwd=folder, env=env, stdout=log, stderr=subprocess.STDOUT)

@@ -69,6 +69,15 @@ def test_a_fallback_is_said_on_standard_error(run, provider):
 def test_wrong_input_is_one_line_and_status_2(run, arguments, named):
     status, out, err = run(*arguments)
     assert (status, out, err.count("\n")) == (2, "", 1) and named in err
+    if arguments[0] != "serve":
+        assert named in json.loads(run(*arguments, "--json")[1])["error"]
+
+
+def test_a_wrong_option_is_an_object_too_and_a_misspelled_keyword_a_warning(run):
+    status, out, _ = run("spaces", "list", "--json", "--nonsense")
+    assert (status, json.loads(out)["code"]) == (2, "bad_input")
+    Path("schema.json").write_text('{"requried": ["n"]}')
+    assert "did you mean required?" in run("parse", "{}", "--schema", "schema.json")[2]
 
 
 def test_parse_explains_what_it_mended_and_why_it_refused(run):

@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx2
 
 COMMAND = [sys.executable, "-m", "twintrack"]
+ROUTED = '{"title": "Lisbon Trip", "emojis": ["🚋"], "space_label": "travel", "agent_name": "planner"}'
 
 
 @dataclass

@@ -15,7 +15,8 @@ from twintrack.chat.options import RequestOptions
 from twintrack.chat.request import Body, ChatRequest
 from twintrack.errors import ConfigError, InputError, ProviderError
 from twintrack.messages import text_of
-from twintrack.parsing.fitting.schemas import Schema, compiled
+from twintrack.parsing.fitting.schema import Schema
+from twintrack.parsing.fitting.schemas import compiled
 from twintrack.presets import SchemaMode
 
 # Agno's fields for each of OpenAI's parameters.

@@ -14,7 +14,8 @@ from weakref import WeakKeyDictionary
 from twintrack.chat.request import Body, ChatRequest
 from twintrack.chat.strict_mode import json_schema_format
 from twintrack.messages import Message, joined
-from twintrack.parsing.fitting.schemas import Schema, compiled
+from twintrack.parsing.fitting.schema import Schema
+from twintrack.parsing.fitting.schemas import compiled
 from twintrack.presets import SchemaMode
 
 Steps = dict[str, int]  # For each part, how many of its forms are passed over.

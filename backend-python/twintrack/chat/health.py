@@ -23,9 +23,13 @@ class Health:
         self._cooldown = _FIRST_COOLDOWN
         self._trial_at = 0.0
 
+    @property
+    def is_cooling_down(self) -> bool:
+        return self.outage is not None and time.monotonic() < self._trial_at
+
     def reason_to_skip(self) -> TwintrackError | None:
         """None if a call should ask the model: it is up, or this call is the one to try it again."""
-        if self.outage is None or time.monotonic() < self._trial_at:
+        if self.outage is None or self.is_cooling_down:
             return copy.copy(self.outage)  # Whoever raises it gives it a traceback.
         self._cooldown = min(2 * self._cooldown, _LONGEST_COOLDOWN)
         self._trial_at = time.monotonic() + self._cooldown

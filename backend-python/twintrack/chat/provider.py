@@ -1,6 +1,7 @@
 """A model on an OpenAI-compatible server."""
 
 import asyncio
+import errno
 import json
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -21,7 +22,7 @@ from twintrack.chat.finish_reasons import REFUSAL, check_finish
 from twintrack.chat.model import ChatModel, ModelState
 from twintrack.chat.request import Body, ChatRequest, Chunk
 from twintrack.chat.throttle import Throttle
-from twintrack.errors import InputError, ProviderError
+from twintrack.errors import ConfigError, InputError, ProviderError, TwintrackError
 from twintrack.parsing.limits import MAX_BYTES
 from twintrack.presets import Endpoint, Preset
 from twintrack.usage import Usage
@@ -141,12 +142,19 @@ class _CompatibleModel(OpenAILike):
     def _diagnosis(self) -> Diagnosis:
         return Diagnosis(self.id, self.request, self.endpoint.api_key)
 
-    def _unreachable(self, error: BaseException, happened: str) -> ProviderError:
+    def _unreachable(self, error: BaseException, happened: str) -> TwintrackError:
         provider, name = f"The provider of {self.id} at {self.endpoint.base_url}", type(error).__name__
         while cause := error.__cause__ or error.__context__:
             if isinstance(error := cause, ssl.SSLCertVerificationError):
                 return ProviderError(f"{provider} has a certificate that is not trusted.", code="bad_setup")
+            if _is_out_of_files(error):
+                return ConfigError("This process has too many open files to reach a provider; raise its `ulimit -n`.")
         return ProviderError(f"{provider} {happened} ({name}).")
+
+
+def _is_out_of_files(error: BaseException) -> bool:
+    attempts = error.exceptions if isinstance(error, BaseExceptionGroup) else [error]
+    return any(isinstance(each, OSError) and each.errno in (errno.EMFILE, errno.ENFILE) for each in attempts)
 
 
 def _is_no_error(chunk: dict[str, Any]) -> bool:

@@ -1,10 +1,12 @@
 """A schema as OpenAI's `response_format`, in strict mode where that mode can hold all of it."""
 
 import re
-from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from twintrack.parsing.fitting.schemas import Schema
+from cachetools import cached
+
+from twintrack.parsing.fitting.schema import Schema
 
 # From OpenAI's guide to structured outputs. Any other keyword gets the whole request rejected.
 _KEYWORDS = {
@@ -20,7 +22,7 @@ class _NotStrictError(Exception):
     pass
 
 
-@lru_cache(maxsize=256)
+@cached(WeakKeyDictionary(), key=lambda schema: schema)  # Weak, since a schema may hold megabytes.
 def json_schema_format(schema: Schema) -> dict[str, Any]:
     """Strict mode is never forced: it would make a model invent the optional values, or hide a constraint from it."""
     try:

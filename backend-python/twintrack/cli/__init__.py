@@ -3,14 +3,31 @@
 import io
 import logging
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from twintrack.cli import agent, backfill, calls, check, demo, parse, serve, spaces, tasks
-from twintrack.cli.terminal import tell
+from twintrack.cli.terminal import print_json, tell
 from twintrack.errors import ConfigError, InputError, TwintrackError
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """With --json, a failure is an object on standard output too."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            is_usage = hasattr(error, "format_message")  # Typer's own errors, whose class differs between its versions.
+            if "--json" in sys.argv and (is_usage or isinstance(error, TwintrackError)):
+                message = getattr(error, "format_message", error.__str__)()
+                print_json({"error": message, "code": getattr(error, "code", "bad_input")})
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Chat titles, routing, related questions and tool actions from any model.",
     no_args_is_help=True,
     add_completion=False,

@@ -27,17 +27,21 @@ def parse(
     current: Current = None,
 ) -> None:
     """Recover the value in a model's reply, and explain how. No model is called."""
+    from twintrack.parsing.fitting.keywords import unknown_keywords
     from twintrack.parsing.repairs import KINDS
     from twintrack.tasks.by_name import read_reply
 
     if task and schema:
         raise InputError("Give --task or --schema, not both.")
     reply = given_text(text, file)
+    document = read_json(schema) if schema else None
+    for warning in unknown_keywords(document) if isinstance(document, dict) else ():
+        tell(f"Warning: {warning}")
     try:
         result = read_reply(
             reply,
             task=task,
-            schema=read_json(schema) if schema else None,
+            schema=document,
             chat=message,
             language=language,
             spaces=given_spaces(space, spaces),

@@ -1,10 +1,12 @@
 """`serve`."""
 
 import logging
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
+from twintrack.cli.terminal import tell
 from twintrack.errors import ConfigError
 from twintrack.presets import is_loopback
 
@@ -16,15 +18,18 @@ def serve(
     """Run the HTTP service and its playground."""
     import asyncio
 
-    import uvicorn
-
+    from twintrack.web import capacity, server
     from twintrack.web.app import app_for
     from twintrack.web.service import Service
 
+    capacity.raise_file_limit()
     service = Service()
     if not is_loopback(host) and not service.settings.tokens:
         raise ConfigError(f"Anyone who can reach {host} could use your model: set TWINTRACK_TOKENS first.")
     asyncio.run(service.check_database())  # Here a refusal is one line; from inside uvicorn it is a traceback.
     logging.getLogger("twintrack").setLevel(logging.INFO)
-    # Each call has a log line of its own. On SIGTERM, uvicorn lets open streams finish.
-    uvicorn.run(app_for(service), host=host, port=port, access_log=False, server_header=False, timeout_keep_alive=75)
+    wanted = service.settings.max_in_flight
+    if (most := capacity.most_calls(wanted)) < wanted:
+        tell(f"The limit on open files allows {most} calls in flight, not {wanted}; raise it with `ulimit -n`.")
+    with suppress(KeyboardInterrupt):
+        server.run(app_for(service), host, port, wanted)

@@ -31,6 +31,7 @@ from twintrack.generation.clock import Clock
 from twintrack.generation.early_end import is_complete
 from twintrack.generation.jobs import Job, chat_job, task_job
 from twintrack.generation.models import Models
+from twintrack.generation.off_loop import off_loop
 from twintrack.generation.receive import Attempt, Tally
 from twintrack.generation.reply import Emit, Reply
 from twintrack.generation.report import Observer, log, notify, report_of
@@ -161,7 +162,7 @@ class Call:
                 self._keep_cause(failure)
                 if self._is_past_retrying(failure):
                     raise
-                if not await retries.make_ready(failure, self.reply) and not (job := self._shorter_job(failure)):
+                if not await retries.make_ready(failure, self.reply) and not (job := await self._shorter_job(failure)):
                     raise
                 if failure.code != "request_rejected" or self.reply.length:  # A step down is no news for a reader.
                     self._announce_retry(failure)
@@ -181,7 +182,7 @@ class Call:
                 raise self._ended_early()
             return done
         try:
-            value, track, repairs = await attempt.parse(reply.length, lambda: _read(task, done, reply))
+            value, track, repairs = await attempt.parse(reply.length + task.weight, lambda: _read(task, done, reply))
         except ParseError:
             if reply.finish_reason is None:
                 raise self._ended_early() from None
@@ -210,11 +211,13 @@ class Call:
             task = await task.shortlisted(partial(embedder.rank, seconds=self.clock.left * _SHARE_FOR_EMBEDDING))
         return task_job(task)
 
-    def _shorter_job(self, failure: TwintrackError) -> Job | None:
+    async def _shorter_job(self, failure: TwintrackError) -> Job | None:
         task = self._job.task
         # Some providers say "too long" in words that are not known here, so a rejection of this chat may be that too.
         may_be_too_long = failure.code in ("too_long", "request_rejected") and not is_in_setup(failure)
-        return task_job(task.shorter()) if task and task.shorter and may_be_too_long else None
+        return (
+            task_job(await off_loop(task.weight, task.shorter)) if task and task.shorter and may_be_too_long else None
+        )
 
     def _is_past_retrying(self, failure: TwintrackError) -> bool:
         """A task's stream can take its text back, with a `RetryEvent`. Plain chat's cannot."""

@@ -15,7 +15,8 @@ from twintrack.parsing.doubts import add_doubts
 from twintrack.parsing.endings import is_cut_off
 from twintrack.parsing.fitting.documents import ROOT_KEY
 from twintrack.parsing.fitting.fitter import Fitter
-from twintrack.parsing.fitting.schemas import Schema, compiled
+from twintrack.parsing.fitting.schema import Schema
+from twintrack.parsing.fitting.schemas import compiled
 from twintrack.parsing.limits import Budget, check_size
 from twintrack.parsing.plain_text import data_in_prose, may_be_prose, sole_text
 from twintrack.parsing.prices import PRICES
@@ -83,6 +84,7 @@ def checked(text: str) -> str:
 
 def recover(text: str, target: Target, reasoning: str = "", finish_reason: str | None = "stop") -> Parsed[Any]:
     text = checked(text)
+    target.schema.check_work(len(text))
     may_be_exact = text[:1] == "{" and text[-1] == "}" and not (target.normalize or target.schema.needs_fitting)
     if may_be_exact and (exact := target.schema.exact(text)) is not None:
         return Parsed(exact)
@@ -93,6 +95,7 @@ def as_written(text: str, schema: Schema) -> Any:
     """The value of a reply that is one JSON document and needs no repair at all, else None."""
     if not text.rstrip().endswith(("}", "]")) or checked(text) != text:
         return None
+    schema.check_work(len(text))
     if not schema.needs_fitting and ((value := schema.exact(text)) is not None or schema.fills_defaults):
         return value
     if (document := read_strict(text)) is NOT_JSON:

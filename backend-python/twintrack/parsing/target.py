@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from twintrack.errors import ParseError
 from twintrack.parsing.fitting.keys import ends_in_key
-from twintrack.parsing.fitting.schemas import Schema
+from twintrack.parsing.fitting.schema import Schema
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.repairs import Repair, path_to
 from twintrack.parsing.words import fold

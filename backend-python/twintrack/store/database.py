@@ -49,8 +49,8 @@ class Database:
             await asyncio.wait(self._running, timeout=self._timeout)
         await self._engine.dispose()
 
-    async def read(self, work: Callable[[Connection], T]) -> T:
-        return await self._bounded(self._transaction(work), self._timeout)
+    async def read(self, work: Callable[[Connection], T], *, extra_seconds: float = 0) -> T:
+        return await self._bounded(self._transaction(work), self._timeout + extra_seconds)
 
     async def write(self, subject: str, work: Callable[[Connection], T], *, extra_seconds: float = 0) -> T:
         """Run `work` in one transaction and commit it. Writers of one `subject` take turns, across replicas too."""

@@ -15,6 +15,8 @@ LONGEST_DESCRIPTION = 10_000
 LONGEST_EMOJI = 64
 MOST_AGENTS = 200
 MOST_SPACES = 10_000
+# For one owner, or one request: spaces and agents together, and the characters of their descriptions.
+MOST_RECORDS, MOST_DESCRIBED = 30_000, 10_000_000
 
 # PostgreSQL holds no NUL, and UTF-8 no half of a character.
 UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
+from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from twintrack.errors import InputError
@@ -14,6 +14,8 @@ from twintrack.store.errors import ConflictError, NotFoundError
 from twintrack.store.records import (
     DEFAULT_OWNER,
     LONGEST_OWNER,
+    MOST_DESCRIBED,
+    MOST_RECORDS,
     MOST_SPACES,
     UNSTORABLE,
     Agent,
@@ -31,9 +33,10 @@ T = TypeVar("T")
 
 _SLOWEST_ROWS_A_SECOND = 1_000
 _FEWEST_SPACES_REMEMBERED = 50
-_MOST_OWNERS_REMEMBERED = 16
+_FULL_OWNERS_REMEMBERED = 2
+_SECONDS_FOR_ANY_LIST = 300
+_ROWS_AT_ONCE = 2000
 _NO_SUCH_SPACE = "There is no space with that id."
-_SPACES = TypeAdapter(list[Space])
 
 # One statement, so that a space and its agents are read as of one moment.
 _WITH_AGENTS = (
@@ -44,26 +47,30 @@ _WITH_AGENTS = (
 
 
 class SpaceStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._remembered: dict[str, tuple[str | None, list[Space]]] = {}
+    def __init__(self, database: Database, *, bounded: bool = False) -> None:
+        """An older release may have stored more than an owner can have now. With `bounded`, listing that is refused."""
+        self._database, self._bounded = database, bounded
+        self._remembered: LRUCache[str, tuple[str | None, list[Space], float]] = LRUCache(
+            _FULL_OWNERS_REMEMBERED, lambda entry: entry[2]
+        )
 
     async def all(self, owner: str) -> list[Space]:
         """In the order of their creation."""
         _checked(owner)
-        return list(await self._database.read(lambda connection: self._all(connection, owner)))
+        patience = 0 if self._bounded else _SECONDS_FOR_ANY_LIST
+        return list(await self._database.read(lambda connection: self._all(connection, owner), extra_seconds=patience))
 
     def _all(self, connection: Connection, owner: str) -> list[Space]:
         """Routing asks on every request, so a long list is read again only after a write, by whichever replica."""
         # Read before the spaces: a write between the two then costs another reading, and leaves nothing stale.
         revision = connection.scalar(select(owners.c.revision).where(owners.c.owner == owner))
-        as_of, found = self._remembered.pop(owner, (None, []))
+        as_of, found, _ = self._remembered.get(owner, (None, [], 0))
         if revision is None or revision != as_of:
+            if (fullness := _fullness(connection, owner)) > 1 and self._bounded:
+                raise _too_full("Remove some with `twintrack spaces`.")
             found = _read(connection, spaces.c.owner == owner)
-        if len(found) >= _FEWEST_SPACES_REMEMBERED:
-            self._remembered[owner] = (revision, found)
-        if len(self._remembered) > _MOST_OWNERS_REMEMBERED:
-            del self._remembered[next(iter(self._remembered))]  # The least recently used.
+            if len(found) >= _FEWEST_SPACES_REMEMBERED and fullness <= 1:
+                self._remembered[owner] = (revision, found, fullness)
         return found
 
     async def get(self, owner: str, id: str) -> Space:
@@ -126,19 +133,37 @@ def _with_ids(given: Sequence[NewAgent], former: Sequence[Agent] = ()) -> list[A
 
 
 def _read(connection: Connection, which: ColumnElement[bool]) -> list[Space]:
-    found: dict[str, dict[str, Any]] = {}
-    for id, label, description, emoji, agent_id, name, about in connection.execute(_WITH_AGENTS.where(which)).all():
+    # In portions, between which other requests go on.
+    rows = connection.execute(_WITH_AGENTS.where(which), execution_options={"yield_per": _ROWS_AT_ONCE})
+    found: dict[str, Space] = {}
+    for id, label, description, emoji, agent_id, name, about in rows:
         if id not in found:
-            found[id] = {"id": id, "label": label, "description": description, "emoji": emoji, "agents": []}
+            found[id] = Space(id=id, label=label, description=description, emoji=emoji, agents=[])
         if agent_id is not None:
-            found[id]["agents"].append({"id": agent_id, "name": name, "description": about})
-    return _SPACES.validate_python(found.values())
+            found[id].agents.append(Agent(id=agent_id, name=name, description=about))
+    return list(found.values())
 
 
 def _read_one(connection: Connection, which: ColumnElement[bool]) -> Space:
     if found := _read(connection, which):
         return found[0]
     raise NotFoundError(_NO_SUCH_SPACE)
+
+
+def _fullness(connection: Connection, owner: str) -> float:
+    """How much of their limit an owner has used, where 1 is all of it."""
+    records = characters = 0
+    for table, source in ((spaces, spaces), (agents, spaces.join(agents))):
+        sizes = select(func.length(table.c.description).label("size")).select_from(source)
+        counted = sizes.where(spaces.c.owner == owner).limit(MOST_RECORDS + 1).subquery()
+        count, size = connection.execute(select(func.count(), func.coalesce(func.sum(counted.c.size), 0))).one()
+        records, characters = records + count, characters + size
+    return max(records / MOST_RECORDS, characters / MOST_DESCRIBED)
+
+
+def _too_full(advice: str) -> ConflictError:
+    limits = f"{MOST_RECORDS:,} spaces and agents in all, with {MOST_DESCRIBED:,} characters of descriptions"
+    return ConflictError(f"An owner can have at most {limits}. {advice}")
 
 
 def _insert(connection: Connection, owner: str, created: Sequence[Space]) -> None:
@@ -152,10 +177,12 @@ def _insert(connection: Connection, owner: str, created: Sequence[Space]) -> Non
     if rows:
         connection.execute(insert(spaces), rows)
     _insert_agents(connection, created)
+    if _fullness(connection, owner) > 1:
+        raise _too_full("Nothing was added.")
 
 
 def _update(connection: Connection, owner: str, which: ColumnElement[bool], changes: SpaceChanges) -> Space:
-    former = _read_one(connection, which)
+    former, was_as_full = _read_one(connection, which), _fullness(connection, owner)
     space = former.model_copy(update=changes.model_dump(exclude={"agents"}, exclude_none=True))
     if caseless(space.label) != caseless(former.label):
         _refuse_taken(connection, owner, [space.label])
@@ -164,6 +191,8 @@ def _update(connection: Connection, owner: str, which: ColumnElement[bool], chan
         space = space.model_copy(update={"agents": _with_ids(changes.agents, former.agents)})
         connection.execute(delete(agents).where(agents.c.space_id == space.id))
         _insert_agents(connection, [space])
+    if _fullness(connection, owner) > max(1, was_as_full):
+        raise _too_full("Nothing was changed.")
     return space
 
 

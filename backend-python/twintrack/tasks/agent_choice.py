@@ -24,6 +24,7 @@ from twintrack.tasks.records import (
     read_name,
     read_space,
     source_of,
+    weight_of,
 )
 from twintrack.tasks.words import keys, phrase
 
@@ -72,6 +73,7 @@ def _task(conversation: Conversation, record: Record) -> Task[AgentResponse]:
         fallback=lambda: AgentResponse(agent_name=None),
         hints={"agent_name": replace(agent_hint(record.agents), weak_keys=keys("text"), read=_read_whole_name)},
         settled=None if record.agents else Settled(AgentResponse(agent_name=None), "no_agents"),
+        weight=weight_of([record]),
         for_small_model=for_small_model,
         records=lambda response: (record.source, source_of(named(response.agent_name, record.agents))),
         wire=lambda result: {"agentName": result.value.agent_name},

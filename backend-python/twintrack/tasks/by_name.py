@@ -1,14 +1,14 @@
 """The built-in tasks by name, for `POST /api/parse` and the commands that take `--task`."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from twintrack import tasks
 from twintrack.errors import InputError
 from twintrack.messages import Chat
-from twintrack.parsing.fitting.schemas import compiled
+from twintrack.parsing.fitting.schemas import SchemaSource, compiled
 from twintrack.parsing.recover import recover
 from twintrack.parsing.target import Target
 from twintrack.result import Result
@@ -68,7 +68,7 @@ def read_reply(
     reply: str,
     *,
     task: str | None,
-    schema: Mapping[str, Any] | None = None,
+    schema: SchemaSource | None = None,
     chat: Chat | None = None,
     reasoning: str = "",
     finish_reason: str = "stop",

@@ -83,6 +83,10 @@ async def closest(text: str, records: Sequence[Record], model: SmallModel) -> Re
     return None if index is None else records[index]
 
 
+def weight_of(records: Sequence[Record]) -> int:
+    return sum(len(record.name) + weight_of(record.agents) for record in records)
+
+
 def source_of(record: Record | None) -> Any:
     return record.source if record else None
 

@@ -13,7 +13,7 @@ from twintrack.tasks.agent_choice import agent_hint
 from twintrack.tasks.common import json_only, on_chat
 from twintrack.tasks.conversation import Conversation
 from twintrack.tasks.listing import ROOM, listing, searched_text
-from twintrack.tasks.records import Record, chosen, closest, name_hint, name_of, read_spaces, source_of
+from twintrack.tasks.records import Record, chosen, closest, name_hint, name_of, read_spaces, source_of, weight_of
 from twintrack.tasks.titles import MAX_LENGTH, TitleResponse, Titling
 from twintrack.tasks.words import keys
 
@@ -109,6 +109,7 @@ class _Routing:
             for_small_model=self._for_small_model,
             shortlisted=self._shortlisted if len(self.shortlist) > SHORTLIST else None,
             shorter=(lambda: self._shorter(len(listed.text))) if can_shrink else None,
+            weight=weight_of(self.offered),
             records=self._records,
             wire=_wire_with_agent if self.with_agents else _wire,
         )

@@ -19,7 +19,7 @@ from twintrack.tasks import few_shot, labels
 from twintrack.tasks.common import Response, built_in, json_only, on_chat, read_text
 from twintrack.tasks.conversation import Conversation
 from twintrack.tasks.listing import listing
-from twintrack.tasks.records import Record, closest
+from twintrack.tasks.records import Record, closest, weight_of
 from twintrack.tasks.text import markup, talk
 from twintrack.tasks.text.checks import check, passing
 from twintrack.tasks.text.subject import NO_SUBJECT, Subject
@@ -85,6 +85,7 @@ def _task(conversation: Conversation, count: int, choices: list[str] | None) -> 
         normalize=normalize,
         fallback=lambda: TagsResponse(tags=[]),
         hints={"tags": tags_hint()},
+        weight=weight_of(records),
         for_small_model=for_small_model,
     )
     return task

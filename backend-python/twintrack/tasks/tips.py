@@ -63,6 +63,7 @@ def daily_tip(
         from_text=partial(tip_from_prose, subject=subject),
         normalize=normalize,
         hints={"tip": Hint(keys("tip"), ("content", "text", "内容"), read_tip)},
+        weight=sum(map(len, earlier)) // 5,
         for_small_model=lambda model: _small_tip(task, category, wishes, model),
     )
     return task

@@ -14,8 +14,10 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from twintrack.web import openai_routes, space_routes, task_routes
+from twintrack.web.bodies import ErrorReply
 from twintrack.web.guard import Guard, route_path
-from twintrack.web.replies import error_reply
+from twintrack.web.openapi import complete
+from twintrack.web.replies import RefusedError, error_reply
 from twintrack.web.service import Service, service_of
 
 _STATIC = Path(__file__).with_name("static")
@@ -36,6 +38,23 @@ class Health(BaseModel):
 @_router.get("/api/health")
 async def health() -> Health:
     """The process is up. It asks neither the model nor the database."""
+    return Health()
+
+
+@_router.get("/api/ready", responses={503: {"model": ErrorReply}})
+async def ready(request: Request) -> Health:
+    """503 while every model is cooling down after an outage. It is for alerts, and calls no model."""
+    models = service_of(request).chat.models
+    down = [
+        (each.name, outage.code)
+        for each in models
+        if (outage := each.state.health.outage) and each.state.health.is_cooling_down
+    ]
+    if len(down) == len(models):
+        # Codes alone: this route needs no token, and a message may hold an address.
+        raise RefusedError(
+            503, down[0][1], f"Every model is down: {', '.join(f'{name} ({code})' for name, code in down)}."
+        )
     return Health()
 
 
@@ -63,7 +82,13 @@ def create_app(**settings: Any) -> FastAPI:
 
 
 def app_for(service: Service) -> FastAPI:
-    app = FastAPI(title="twintrack", version=version("twintrack"), lifespan=lambda _: service.running(), redoc_url=None)
+    app = FastAPI(
+        title="twintrack",
+        version=version("twintrack"),
+        lifespan=lambda _: service.running(),
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
     app.state.service = service
     for router in (task_routes.router, openai_routes.router, space_routes.router, _router):
         app.include_router(router)
@@ -78,17 +103,9 @@ def app_for(service: Service) -> FastAPI:
         allow_headers=["*"],
         expose_headers=["Retry-After"],
     )
-    if service.settings.tokens:
-        _document_tokens(app)
+    complete(app, needs_token=bool(service.settings.tokens))
     return app
 
 
 async def _handle(request: Request, error: Exception) -> Response:
     return error_reply(route_path(request.scope), error)
-
-
-def _document_tokens(app: FastAPI) -> None:
-    """Gives /docs its Authorize button. The guard checks tokens, before any route is reached."""
-    document = app.openapi()
-    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    document["security"] = [{"token": []}]

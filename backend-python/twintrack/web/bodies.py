@@ -21,14 +21,6 @@ def _within_limit(schema: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-def _shown_as(*examples: Any) -> Any:
-    return Field(examples=list(examples))
-
-
-_MESSAGE = "What should I see in Lisbon?"
-_TRAVEL = {"label": "Travel", "description": "Trips and visas"}
-_WITH_AGENTS = _TRAVEL | {"agents": [{"name": "Planner", "description": "Routes and sights"}]}
-
 JsonSchema = Annotated[dict[str, Any], AfterValidator(_within_limit)]
 Messages = Annotated[
     list[dict[str, Any]],
@@ -36,7 +28,6 @@ Messages = Annotated[
         max_length=MAX_MESSAGES,
         description="OpenAI-style, with `role` and `content`. They win over `message`.",
     ),
-    _shown_as([{"role": "user", "content": "What should I see in Lisbon?"}]),
 ]
 Spaces = Annotated[
     list[dict[str, Any] | str],
@@ -44,7 +35,6 @@ Spaces = Annotated[
         max_length=MAX_SPACES,
         description="Each has `label`, and may have `description`, `examples` and `agents`. Absent: the stored ones.",
     ),
-    _shown_as([_WITH_AGENTS]),
 ]
 Short = Annotated[str, Field(max_length=500)]
 Choices = Annotated[list[Short], Field(max_length=MAX_SPACES, description="The only tags that may be given.")]
@@ -83,7 +73,9 @@ class TaskBody(ProviderBody):
 
 
 class MessageBody(TaskBody):
-    message: Annotated[str | None, _shown_as(_MESSAGE)] = Field(None, description="Give this or `messages`.")
+    message: str | None = Field(
+        None, description="Either this or `messages` is required. Where both are given, `messages` wins."
+    )
     messages: Messages | None = None
 
     def chat(self) -> Chat:
@@ -113,7 +105,7 @@ class TitleSpaceAgentBody(TitledBody):
 
 
 class AgentBody(MessageBody):
-    current_space: Annotated[dict[str, Any], _shown_as(_WITH_AGENTS)] = {}
+    current_space: dict[str, Any] = {}
 
 
 class QuestionsBody(MessageBody):
@@ -160,8 +152,8 @@ class StreamChatBody(MessageBody):
 
 
 class ParseBody(Body):
-    reply: Annotated[str, _shown_as("<think>Short.</think>\ntitle='Four Days in Lisbon' emojis=['🚋']")]
-    task: Annotated[Short | None, _shown_as("title")] = None
+    reply: str
+    task: Short | None = None
     schema_: JsonSchema | None = Field(None, alias="schema")
     spaces: Spaces = Field([], validation_alias=AliasChoices("spaces", "spacesWithAgents"))
     current_space: dict[str, Any] | None = None
@@ -237,6 +229,9 @@ class TipReply(Reply):
 
 class ParseReply(Reply):
     value: Any
+    warnings: list[str] = Field(
+        [], description="Of keywords in the schema that mean nothing. Absent if there are none."
+    )
 
 
 class ErrorReply(BaseModel):
@@ -246,16 +241,5 @@ class ErrorReply(BaseModel):
 
 ERRORS: dict[int | str, dict[str, Any]] = {"4XX": {"model": ErrorReply}, "5XX": {"model": ErrorReply}}
 EVENT_STREAM: dict[int | str, dict[str, Any]] = {
-    200: {
-        "content": {
-            "text/event-stream": {
-                "schema": {
-                    "type": "string",
-                    "description": "Events of the types text, thought, partial and retry, then one done or error.",
-                },
-                "example": 'data: {"type":"text","content":"Hi"}\n\n'
-                'data: {"type":"done","content":"Hi","thought":"","output":null,"meta":{}}\n\n',
-            }
-        }
-    }
+    200: {"content": {"text/event-stream": {"schema": {"$ref": "#/components/schemas/StreamEvent"}}}}
 }

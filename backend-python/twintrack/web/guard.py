@@ -1,22 +1,19 @@
-"""Who may call, and how much: tokens, other sites' pages, the size of a body, and calls in flight."""
+"""Who may call, and how much: tokens, other sites' pages, and the bytes and calls in flight."""
 
-import asyncio
 import hmac
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from starlette.datastructures import Headers
-from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from twintrack.presets import is_loopback
 from twintrack.settings import Settings
+from twintrack.web.capacity import Memory, Share, most_calls
+from twintrack.web.reading import with_body_read
 from twintrack.web.replies import RefusedError, error_reply
 
-MAX_BODY = 10 * 1024 * 1024
-
-_SECONDS_TO_DISCARD = 2
-_OPEN_PATHS = ("/", "/api/health", "/docs", "/openapi.json")
+_OPEN_PATHS = ("/", "/api/health", "/api/ready", "/docs", "/openapi.json")
 
 
 def route_path(scope: Scope) -> str:
@@ -26,10 +23,11 @@ def route_path(scope: Scope) -> str:
 
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings = app, settings
+        self._app = app
         self._tokens = [token.get_secret_value().encode() for token in settings.tokens]
         self._origins = settings.origins()
-        self._in_flight = 0
+        self._in_flight, self._most_in_flight = 0, most_calls(settings.max_in_flight)
+        self._memory = Memory()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -44,8 +42,11 @@ class Guard:
 
         try:
             self._admit(scope, path, headers)
-            with self._slot(scope["method"] == "POST" and not path.startswith("/api/spaces")):
-                await self._app(scope, await _with_body_read(receive, headers), send_noting_start)
+            with Share(self._memory) as share:
+                # The body comes first, so that a slow sender holds no slot.
+                replay, scope["twintrack.share"] = await with_body_read(receive, headers, share), share
+                with self._slot(scope["method"] == "POST" and not path.startswith("/api/spaces")):
+                    await self._app(scope, replay, send_noting_start)
         except Exception as error:
             # Here and not in a handler of Starlette's, so that every error gets the CORS headers.
             if started:
@@ -74,38 +75,10 @@ class Guard:
 
     @contextmanager
     def _slot(self, counts: bool) -> Iterator[None]:
-        if counts and self._in_flight >= self._settings.max_in_flight:
+        if counts and self._in_flight >= self._most_in_flight:
             raise RefusedError(503, "busy", "Too many calls are in flight; try again in a moment.")
         self._in_flight += counts
         try:
             yield
         finally:
             self._in_flight -= counts
-
-
-async def _with_body_read(receive: Receive, headers: Headers) -> Receive:
-    """Read the body up to its limit, whatever length it declares, and hand it on."""
-    declared = headers.get("content-length", "")
-    chunks, body = Request({"type": "http"}, receive).stream(), bytearray()
-    too_large = declared.isdecimal() and int(declared[:20]) > MAX_BODY
-    while not too_large and (chunk := await anext(chunks, b"")):
-        body += chunk
-        too_large = len(body) > MAX_BODY
-    if too_large:
-        if not headers.get("expect"):
-            await _discard(chunks)
-        raise RefusedError(413, "too_large", "The body is larger than the limit of 10 MB.")
-    pending = [{"type": "http.request", "body": bytes(body), "more_body": False}]
-
-    async def replay() -> Message:
-        return pending.pop() if pending else await receive()
-
-    return replay
-
-
-async def _discard(chunks: AsyncIterator[bytes]) -> None:
-    """For a moment, since a client that is cut off while it sends never sees the reply."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_SECONDS_TO_DISCARD):
-            async for _ in chunks:
-                pass

@@ -1,7 +1,10 @@
 """What the models do, in Prometheus format."""
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from collections.abc import Sequence
 
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+
+from twintrack.chat.model import ChatModel
 from twintrack.generation.report import Report
 
 # Callers may name models, and each name would be a series for ever.
@@ -9,9 +12,9 @@ _MOST_MODELS = 50
 
 
 class Metrics:
-    def __init__(self, configured: list[str]) -> None:
+    def __init__(self, configured: Sequence[ChatModel]) -> None:
         self._registry = registry = CollectorRegistry()
-        self._models = set(configured)
+        self._models = {model.name for model in configured}
         ProcessCollector(registry=registry)
         by_call = ["task", "model"]
         self._calls = Counter("twintrack_calls", "Calls, by how they ended.", [*by_call, "track"], registry=registry)
@@ -27,6 +30,14 @@ class Metrics:
             by_call,
             registry=registry,
             buckets=(0.1, 0.25, 0.5, 1, 2, 4, 8, 12, 30, 60),
+        )
+        self._configured = configured
+        self._up = Gauge(
+            "twintrack_model_up", "0 while a model cools down after an outage.", ["model"], registry=registry
+        )
+        self._in_flight = Gauge("twintrack_model_in_flight", "Requests at a model.", ["model"], registry=registry)
+        self._waiting = Gauge(
+            "twintrack_model_waiting", "Requests that wait for their turn.", ["model"], registry=registry
         )
 
     def count(self, report: Report) -> None:
@@ -44,4 +55,8 @@ class Metrics:
             self._repairs.labels(model, kind).inc()
 
     def render(self) -> bytes:
+        for model in self._configured:
+            self._up.labels(model.name).set(not model.state.health.is_cooling_down)
+            self._in_flight.labels(model.name).set(model.state.throttle.in_flight)
+            self._waiting.labels(model.name).set(model.state.throttle.waiting)
         return generate_latest(self._registry)

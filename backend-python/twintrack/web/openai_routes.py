@@ -19,14 +19,17 @@ from twintrack.generation.streams import events_of
 from twintrack.messages import Message, as_messages
 from twintrack.task import Task
 from twintrack.tasks.app_tasks import app_task
-from twintrack.web.openai_bodies import ERRORS, STREAM, Completion, CompletionBody, ModelList
-from twintrack.web.replies import JsonRoute, as_openai_error, explain, json_reply
-from twintrack.web.service import service_of
+from twintrack.web.openai_bodies import ERRORS, STREAM, Completion, CompletionBody, ListedModel, ModelList
+from twintrack.web.replies import JsonRoute, RefusedError, as_openai_error, explain, json_reply
+from twintrack.web.service import schema_of, service_of
 from twintrack.web.streams import EventStream, data_line, while_connected
 
 router = APIRouter(prefix="/v1", route_class=JsonRoute, responses=ERRORS, tags=["task model"])
 
 _TITLE_MODEL = "twintrack-title"
+_MODELS = {
+    name: {"id": name, "object": "model", "created": 0, "owned_by": "twintrack"} for name in ("twintrack", _TITLE_MODEL)
+}
 # Apps allow a title 50 tokens and an emoji 4, which a reasoning model spends before it has begun.
 _FEWEST_TOKENS = 2048
 _DONE = b"data: [DONE]\n\n"
@@ -34,10 +37,14 @@ _DONE = b"data: [DONE]\n\n"
 
 @router.get("/models", response_model=ModelList)
 async def models() -> Response:
-    listed = [
-        {"id": name, "object": "model", "created": 0, "owned_by": "twintrack"} for name in ("twintrack", _TITLE_MODEL)
-    ]
-    return json_reply({"object": "list", "data": listed})
+    return json_reply({"object": "list", "data": list(_MODELS.values())})
+
+
+@router.get("/models/{id}", response_model=ListedModel)
+async def model(id: str) -> Response:
+    if id not in _MODELS:
+        raise RefusedError(404, "model_not_found", f"There is no such model; there are {' and '.join(_MODELS)}.")
+    return json_reply(_MODELS[id])
 
 
 @router.post("/chat/completions", response_model=Completion, responses=STREAM)
@@ -48,13 +55,13 @@ async def chat_completions(
 ) -> Response:
     """The prompt goes to the model as it is, and the reply comes back clean. There is no fallback here."""
     messages = as_messages(body.messages)
-    task, bare_key = _task_for(body, x_task, messages)
+    task, bare_key = await _task_for(request, body, x_task, messages)
     if task is None and (body.tools or body.functions):
         raise InputError(
             "twintrack is a task model and no general proxy: it takes no `tools`.", code="tools_not_supported"
         )
     job = task_job(task) if task else reply_job(_passed_through(body, messages), verbatim=True)
-    writer = _CompletionWriter(body, Call(service_of(request).chat, job, fallback=False))
+    writer = _CompletionWriter(body, Call(service_of(request).chat_for(request), job, fallback=False))
     async with while_connected(request.receive):
         if body.stream and not task:
             return await writer.relayed()
@@ -64,14 +71,16 @@ async def chat_completions(
     return writer.whole(done.content, done.thought, done.finish_reason)
 
 
-def _task_for(body: CompletionBody, x_task: str, messages: list[Message]) -> tuple[Task[Any] | None, str | None]:
+async def _task_for(
+    request: Request, body: CompletionBody, x_task: str, messages: list[Message]
+) -> tuple[Task[Any] | None, str | None]:
     """The task, and the key whose bare value is the reply. The first rule that applies decides."""
     wanted, limit = body.response_format, body.max_completion_tokens or body.max_tokens
     if wanted and wanted.type != "text":
         schema = {"type": "object"} if (given := wanted.schema_given()) is None else given
         return Task(
             name="custom",
-            schema=schema,
+            schema=await schema_of(request, schema),
             messages=messages,
             temperature=body.temperature,
             sampling=body.sampling(),

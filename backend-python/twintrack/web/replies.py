@@ -35,7 +35,7 @@ _STATUSES = [
     (ConfigError, 503),
     (DeadlineError, 504),
 ]
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 _CODES = {400: "bad_input", 404: "not_found", 405: "method_not_allowed"}
 
 

@@ -7,10 +7,14 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import Request
+from pydantic_core import to_json
 
-from twintrack.errors import TwintrackError
-from twintrack.generation.loop import StreamChatService
+from twintrack.errors import InputError, TwintrackError
+from twintrack.generation.loop import StreamChatService, variant
+from twintrack.generation.off_loop import off_loop
 from twintrack.generation.report import Report
+from twintrack.parsing.fitting.schema import Schema
+from twintrack.parsing.fitting.schemas import compiled
 from twintrack.store.call_log import CallLog
 from twintrack.store.database import Database
 from twintrack.store.errors import StoreUnavailableError
@@ -23,6 +27,8 @@ from twintrack.web.sharing import Sharing
 
 logger = logging.getLogger("twintrack")
 
+_PATTERNS_AS_TEXT = 100_000  # Short patterns may take as long to compile as this much text does to parse.
+
 
 class Service:
     def __init__(self, **keywords: Any) -> None:
@@ -33,12 +39,13 @@ class Service:
         self._database = Database(self.settings.database())
         self._log = CallLog(self._database, keep_text=self.settings.log_text)
         self._logging: asyncio.Task[None] | None = None
-        self.spaces = SpaceStore(self._database)
-        self.metrics = Metrics([model.name for model in self.chat.models])
+        self.spaces = SpaceStore(self._database, bounded=True)
+        self.metrics = Metrics(self.chat.models)
         self.tips = Sharing()
 
-    def chat_for(self, request: Request, body: ProviderBody) -> StreamChatService:
-        return self._callers.chat_for(body, request.headers.get("x-llm-api-key"))
+    def chat_for(self, request: Request, body: ProviderBody | None = None) -> StreamChatService:
+        chat = self._callers.chat_for(body, request.headers.get("x-llm-api-key")) if body else self.chat
+        return variant(chat, metadata={"owner": owner_of(request)})
 
     async def check_database(self) -> None:
         """Migrate now. A database that is wrong raises; one that is only down may come back."""
@@ -98,6 +105,19 @@ def service_of(request: Request) -> Service:
 
 def owner_of(request: Request) -> str:
     """Trusted as it comes: the app's backend sets this header, never a browser."""
-    # Starlette reads a header as Latin-1, and the command line's --owner is UTF-8.
-    given = request.headers.get("x-user-id", "").encode("latin-1").decode(errors="backslashreplace")
-    return given.strip() or DEFAULT_OWNER
+    given = set(request.headers.getlist("x-user-id")) or {""}
+    if len(given) > 1:
+        raise InputError("The request has two different X-User-Id headers.")
+    try:
+        # Starlette reads a header as Latin-1, and the command line's --owner is UTF-8.
+        return given.pop().encode("latin-1").strip().decode() or DEFAULT_OWNER
+    except UnicodeDecodeError:
+        raise InputError("X-User-Id is not UTF-8; send it in that encoding, or percent-encode every id.") from None
+
+
+async def schema_of(request: Request, document: dict[str, Any]) -> Schema:
+    """A caller's schema, compiled off the event loop and counted among the bytes in flight."""
+    text = to_json(document)
+    schema = await off_loop(len(text) + _PATTERNS_AS_TEXT * (b'"pattern' in text), lambda: compiled(document))
+    request.scope["twintrack.share"].take(schema.weight)
+    return schema

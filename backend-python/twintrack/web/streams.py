@@ -1,6 +1,7 @@
 """Event streams, and stopping work when its caller leaves."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, suppress
 from typing import Any
@@ -17,6 +18,8 @@ from twintrack.task import Task, wire_reply
 from twintrack.web.replies import explain
 
 Events = AbstractAsyncContextManager[AsyncIterator[Event]]
+
+KEEP_ALIVE_SECONDS = 10
 
 # JSON allows these three in a string, but many clients split lines at them.
 _LINE_BREAKS = [(sign.encode(), f"\\u{ord(sign):04x}".encode()) for sign in "\x85\u2028\u2029"]
@@ -71,9 +74,35 @@ class EventStream(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with suppress(ClientDisconnect, OSError):
             async with aclosing(self._lines), while_connected(receive):
-                await self.stream_response(send)
+                await self._send_all(send)
         if self.background:
             await self.background()
+
+    async def _send_all(self, send: Send) -> None:
+        """With a comment in every silence, so that a proxy does not take a slow stream for a dead one."""
+        sending, last_sent = asyncio.Lock(), time.monotonic()
+
+        async def write(data: bytes, more: bool = True) -> None:
+            nonlocal last_sent
+            async with sending:
+                await send({"type": "http.response.body", "body": data, "more_body": more})
+                last_sent = time.monotonic()
+
+        async def keep_alive() -> None:
+            with suppress(OSError):
+                while True:
+                    await asyncio.sleep(last_sent + KEEP_ALIVE_SECONDS - time.monotonic())
+                    if time.monotonic() - last_sent >= KEEP_ALIVE_SECONDS:
+                        await write(b": keep-alive\n\n")
+
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        keeping = asyncio.create_task(keep_alive())
+        try:
+            async for line in self._lines:
+                await write(line)
+        finally:
+            keeping.cancel()
+        await write(b"", more=False)
 
 
 @asynccontextmanager

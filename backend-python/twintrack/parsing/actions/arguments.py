@@ -8,7 +8,7 @@ from twintrack.parsing import non_answers
 from twintrack.parsing.actions.moves import NOTHING, Move, unclear, unreadable
 from twintrack.parsing.fitting.fitter import Fitter
 from twintrack.parsing.fitting.scalars import means_null
-from twintrack.parsing.fitting.schemas import Schema
+from twintrack.parsing.fitting.schema import Schema
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.syntax.candidates import inside
 from twintrack.parsing.syntax.patterns import ASSIGNED_KEY, CALL

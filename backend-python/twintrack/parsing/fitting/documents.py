@@ -6,7 +6,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from twintrack.parsing.fitting.shapes import DECIMAL, OTHER_NAMES
+from twintrack.parsing.fitting.shapes import DECIMAL, OTHER_NAMES, PYTHON_CLASS
 
 ROOT_KEY = "value"
 
@@ -27,7 +27,13 @@ def in_object(document: dict[str, Any]) -> dict[str, Any]:
 
 
 class ForReading(GenerateJsonSchema):
-    """Adds what JSON Schema leaves out: a field's name beside all its aliases, and that a number is a `Decimal`."""
+    """Adds what JSON Schema leaves out: all the names of a field, an object's class, and what is a `Decimal`."""
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> dict[str, Any]:
+        return super().model_schema(schema) | {PYTHON_CLASS: schema["cls"]}
+
+    def dataclass_schema(self, schema: core_schema.DataclassSchema) -> dict[str, Any]:
+        return super().dataclass_schema(schema) | {PYTHON_CLASS: schema["cls"]}
 
     def decimal_schema(self, schema: core_schema.DecimalSchema) -> dict[str, Any]:
         return {"type": "string", DECIMAL: True}

@@ -17,6 +17,7 @@ from twintrack.parsing.values import Bare, Call, Cut, CutObject, Number, plain
 
 Notes = list[tuple[str, Path]]
 
+_OPTIONS_A_STEP = 16  # So many alternatives or choices cost one step of the budget.
 _NO_HINTS: Mapping[str, Hint] = {}
 _ALREADY_FITS = {("string", str), ("integer", int), ("number", int), ("boolean", bool), ("null", type(None))}
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
@@ -92,6 +93,7 @@ class Fitter:
     def _union(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
         if shape.allows("null") and (value is None or (isinstance(value, Bare) and scalars.means_null(value))):
             return None
+        self._budget.spend(len(shape.options) // _OPTIONS_A_STEP)
         trials = ((value, option) for option in shape.options)
         if isinstance(value, dict | list):
             # Remembered, since nested unions would otherwise try each part once for every way to reach it.
@@ -107,7 +109,7 @@ class Fitter:
             notes.append(("unwrapped", path))
             return self._fit(inner, shape, path, notes)
         if shape.kind == "enum":
-            return _choice(value, shape, path, notes)
+            return self._choice(value, shape, path, notes)
         if shape.kind == "number" and type(value) is Number and math.isfinite(value):
             return float(value)
         if shape.kind == "null" and scalars.means_null(value):
@@ -120,6 +122,19 @@ class Fitter:
         if not (is_as_written or isinstance(value, Bare)):
             notes.append(("converted", path))
         return converted
+
+    def _choice(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
+        if isinstance(value, str) and value in shape.texts:
+            return str(value)
+        self._budget.spend(len(shape.choices) // _OPTIONS_A_STEP)
+        for choice in shape.choices:
+            if choice == value and isinstance(choice, bool) == isinstance(value, bool):
+                return choice
+        spelled = scalars.to_choice(value, shape.choices)
+        if len(spelled) != 1:
+            raise unfit(path, f"one of {', '.join(map(str, shape.choices[:20]))}")
+        notes.append(("enum_spelling", path))
+        return spelled[0]
 
     def _array(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
         if not isinstance(value, list):
@@ -271,17 +286,6 @@ def _untyped(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _untyped(member) for key, member in value.items()}
     return [_untyped(item) for item in value] if isinstance(value, list) else plain(value)
-
-
-def _choice(value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
-    for choice in shape.choices:
-        if choice == value and isinstance(choice, bool) == isinstance(value, bool):
-            return choice
-    spelled = scalars.to_choice(value, shape.choices)
-    if len(spelled) != 1:
-        raise unfit(path, f"one of {', '.join(map(str, shape.choices[:20]))}")
-    notes.append(("enum_spelling", path))
-    return spelled[0]
 
 
 def _is_droppable(member: Any, shape: Shape, path: Path, notes: Notes) -> bool:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from twintrack.errors import InputError
 from twintrack.parsing.words import fold
 
-OTHER_NAMES, DECIMAL = "x-other-names", "x-decimal"
+OTHER_NAMES, DECIMAL, PYTHON_CLASS = "x-other-names", "x-decimal", "x-python-class"
 _MOST_WAYS = 10_000
 _TO_LOOK_AT = {dict, list, float}
 _IMPLIED_TYPES = {"properties": "object", "additionalProperties": "object", "items": "array", "prefixItems": "array"}
@@ -36,6 +36,9 @@ class Shape:
     fields: dict[str, "Field"] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)  # From a folded key to its field.
     required: frozenset[str] = frozenset()
+    texts: frozenset[str] = frozenset()  # The choices that are strings.
+    python_class: Any = None  # Of an object.
+    is_tagged: bool = False  # A union with a discriminator.
 
     def allows(self, kind: str) -> bool:
         own = "string" if self.kind == "date" else self.kind
@@ -86,13 +89,23 @@ class ShapeCompiler:
         self._flat: dict[int, tuple[Any, dict[str, Any]]] = {}
         self.names: set[str] = set()  # Every field's folded names, at any depth.
         self.has_formats = False  # There is a date or a decimal, at any depth.
+        self._untagged: list[Shape] = []
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether some union would try one object or list in several ways."""
+        return any(
+            sum(each.allows(kind) for each in union.options) > 1
+            for union in self._untagged
+            for kind in ("object", "array")
+        )
 
     def compile(self, schema: Any) -> Shape:
         if not isinstance(schema, Mapping):
             return ANY
         if id(schema) not in self._shapes:
             # Noted before it is filled, so that a schema may contain itself; and kept, so that its id stays its own.
-            if self._ways_through(schema) > _MOST_WAYS:
+            if self.ways_through(schema) > _MOST_WAYS:
                 raise InputError(f"The schema's references multiply into more than {_MOST_WAYS:,} alternatives.")
             shape = Shape()
             self._shapes[id(schema)] = (schema, shape)
@@ -101,15 +114,15 @@ class ShapeCompiler:
                 shape.when_not_null = shape.options[0]
         return self._shapes[id(schema)][1]
 
-    def _ways_through(self, schema: Any) -> int:
+    def ways_through(self, schema: Any) -> int:
         """How many schemas apply to one value. Forty lines that each refer twice to the next make it 2**40."""
         if not isinstance(schema, Mapping):
             return 0
         if id(schema) not in self._ways:
             parts = [part for key in ("allOf", "anyOf", "oneOf") for part in schema.get(key, [])]
             parts += [schema.get(key) for key in ("not", "if", "then", "else")]
-            parts += [self._resolve(schema["$ref"])] if "$ref" in schema else []
-            self._ways[id(schema)] = (schema, 1 + sum(map(self._ways_through, parts)))
+            parts += [resolve(self._root, schema["$ref"])] if "$ref" in schema else []
+            self._ways[id(schema)] = (schema, 1 + sum(map(self.ways_through, parts)))
         return self._ways[id(schema)][1]
 
     def _flatten(self, schema: Any) -> dict[str, Any]:
@@ -117,7 +130,7 @@ class ShapeCompiler:
         if not isinstance(schema, Mapping):
             return {}
         if id(schema) not in self._flat:
-            parts = [self._resolve(schema["$ref"])] if "$ref" in schema else []
+            parts = [resolve(self._root, schema["$ref"])] if "$ref" in schema else []
             own = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
             self._flat[id(schema)] = (
                 schema,
@@ -125,22 +138,17 @@ class ShapeCompiler:
             )
         return self._flat[id(schema)][1]
 
-    def _resolve(self, reference: str) -> Any:
-        if reference != "#" and not reference.startswith("#/"):
-            raise InputError(f"The schema's $ref {reference!r} is not a path within it, and nothing is ever fetched.")
-        target: Any = self._root
-        for step in unquote(reference).split("/")[1:]:
-            target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
-        return target
-
     def _fill(self, shape: Shape, schema: dict[str, Any]) -> None:
         kind = schema.get("type") or next((_IMPLIED_TYPES[key] for key in _IMPLIED_TYPES if key in schema), "any")
         if "const" in schema or "enum" in schema:
             shape.kind, shape.choices = "enum", [schema["const"]] if "const" in schema else list(schema["enum"])
+            shape.texts = frozenset(choice for choice in shape.choices if isinstance(choice, str))
         elif options := schema.get("anyOf") or schema.get("oneOf"):
             shared = {key: schema[key] for key in ("type", "required", *_IMPLIED_TYPES) if key in schema}
             merged = (_merge(shared, self._flatten(option)) if shared else option for option in options)
             shape.kind, shape.options = "union", [self.compile(option) for option in merged]
+            shape.is_tagged = "discriminator" in schema
+            self._untagged += [] if shape.is_tagged else [shape]
         elif isinstance(kind, list):
             shape.kind, shape.options = "union", [self.compile(schema | {"type": each}) for each in kind]
         elif kind == "string" and (DECIMAL in schema or schema.get("format") in ("date", "date-time")):
@@ -158,7 +166,7 @@ class ShapeCompiler:
         shape.leading, shape.rest = [self.compile(item) for item in leading], self.compile(items)
 
     def _fill_object(self, shape: Shape, schema: dict[str, Any]) -> None:
-        shape.required = frozenset(schema.get("required", []))
+        shape.required, shape.python_class = frozenset(schema.get("required", [])), schema.get(PYTHON_CLASS)
         conditional = {name: True for key in ("then", "else") for name in _properties(self._flatten(schema.get(key)))}
         properties = _properties(schema)
         for name in [*properties, *conditional, *sorted(shape.required)]:
@@ -173,6 +181,15 @@ class ShapeCompiler:
             shape.rest = self.compile(patterns[0]) if len(patterns) == 1 and not additional else ANY
         elif additional or additional == {} or (additional is None and "properties" not in schema):
             shape.rest = self.compile(additional)
+
+
+def resolve(root: Any, reference: str) -> Any:
+    if reference != "#" and not reference.startswith("#/"):
+        raise InputError(f"The schema's $ref {reference!r} is not a path within it, and nothing is ever fetched.")
+    target = root
+    for step in unquote(reference).split("/")[1:]:
+        target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
+    return target
 
 
 def _properties(schema: Mapping[str, Any]) -> dict[str, Any]:

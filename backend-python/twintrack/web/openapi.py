@@ -1,0 +1,89 @@
+"""What FastAPI cannot read off the routes: the token, the events of a stream, and requests that work as they stand."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import FastAPI
+from pydantic import BaseModel, Field, RootModel
+
+_ASKED = {"message": "What should I see in Lisbon?"}
+_CHAT = {"messages": [{"role": "user", "content": _ASKED["message"]}]}
+_TRAVEL = {"label": "Travel", "description": "Trips and visas"}
+_WITH_AGENTS = _TRAVEL | {"agents": [{"name": "Planner", "description": "Routes and sights"}]}
+# Without these, "Try it out" would fill in every optional field, a provider named "string" among them.
+_EXAMPLES: dict[str, dict[str, Any]] = {
+    "/api/title": _ASKED,
+    "/api/title-and-space": {**_ASKED, "spaces": [_TRAVEL]},
+    "/api/title-space-agent": {**_ASKED, "spacesWithAgents": [_WITH_AGENTS]},
+    "/api/agent-for-auto": {**_ASKED, "currentSpace": _WITH_AGENTS},
+    "/api/related-questions": _CHAT,
+    "/api/tags": _ASKED,
+    "/api/starter-questions": {"currentSpace": _TRAVEL},
+    "/api/daily-tip": {"category": "travel"},
+    "/api/stream-chat": _CHAT,
+    "/api/parse": {"task": "title", "reply": "<think>Short.</think>\ntitle='Four Days in Lisbon' emojis=['🚋']"},
+    "/api/spaces": _WITH_AGENTS,
+    "/v1/chat/completions": {"model": "twintrack", **_CHAT},
+}
+
+
+class TextEvent(BaseModel):
+    type: Literal["text"]
+    content: str = Field(description="More of the reply.")
+
+
+class ThoughtEvent(BaseModel):
+    type: Literal["thought"]
+    content: str = Field(description="More of the model's reasoning.")
+
+
+class PartialEvent(BaseModel):
+    type: Literal["partial"]
+    output: Any = Field(description="The fields so far, for display only.")
+
+
+class RetryEvent(BaseModel):
+    """A new attempt begins, so discard what came before."""
+
+    type: Literal["retry"]
+    reason: str
+
+
+class DoneEvent(BaseModel):
+    type: Literal["done"]
+    content: str
+    thought: str
+    output: Any = Field(description="The route's reply without `meta`, or the schema's object.")
+    meta: dict[str, Any] = Field(description="As `Meta`. For plain chat, `track` is null and `finish_reason` is added.")
+
+
+class ErrorEvent(BaseModel):
+    type: Literal["error"]
+    error: str
+    code: str
+
+
+_AnyEvent = TextEvent | ThoughtEvent | PartialEvent | RetryEvent | DoneEvent | ErrorEvent
+
+
+class StreamEvent(RootModel[Annotated[_AnyEvent, Field(discriminator="type")]]):
+    """The JSON of one `data:` line. A stream ends with one `done` or `error`."""
+
+
+def complete(app: FastAPI, needs_token: bool) -> None:
+    generated = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generated()
+        components = document["components"]
+        events = StreamEvent.model_json_schema(ref_template="#/components/schemas/{model}")
+        components["schemas"] |= events.pop("$defs") | {"StreamEvent": events}
+        # The guard checks tokens, before any route is reached.
+        components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}] if needs_token else [{}, {"token": []}]
+        for path in ("/api/health", "/api/ready"):
+            document["paths"][path]["get"]["security"] = []
+        for path, example in _EXAMPLES.items():
+            document["paths"][path]["post"]["requestBody"]["content"]["application/json"]["example"] = example
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
