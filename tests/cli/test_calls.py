@@ -64,4 +64,4 @@ def test_json_holds_the_same(logged):
 def test_an_empty_log_says_so():
     result = calls()
     assert (result.stdout, "No calls" in result.stderr) == ("", True)
-    assert json.loads(calls("--json").stdout) == {"rates": [], "failures": []}
+    assert json.loads(calls("--json").stdout) == {"rates": [], "failures": [], "owners": []}

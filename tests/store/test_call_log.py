@@ -9,7 +9,9 @@ from twintrack.store.call_summary import summarize
 
 def report(**changes):
     usual = {"task": "title", "model": "small", "track": "structured", "reason": None, "repairs": (), "attempts": 1}
-    return SimpleNamespace(**usual | {"usage": Usage(10, 2), "ms": 100, "message": "Hi", "reply": "Ho"} | changes)
+    return SimpleNamespace(
+        metadata={}, **usual | {"usage": Usage(10, 2), "ms": 100, "message": "Hi", "reply": "Ho"} | changes
+    )
 
 
 async def log(database, *reports, keep_text=False, **options):

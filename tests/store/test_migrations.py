@@ -9,9 +9,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import inspect
 
+from twintrack import Report, Usage
 from twintrack.errors import ConfigError
+from twintrack.store.call_log import CallLog
+from twintrack.store.call_summary import summarize
 from twintrack.store.database import Database
-from twintrack.store.tables import VERSION_TABLE, metadata
+from twintrack.store.spaces import SpaceStore
+from twintrack.store.tables import VERSION_TABLE, calls, metadata
 
 ALEMBIC_INI = Path(__file__).parents[2] / "alembic.ini"
 EVERY_TABLE = {*metadata.tables, VERSION_TABLE}
@@ -67,3 +71,27 @@ def test_alembic_works_from_the_checkout_and_leaves_an_apps_tables_alone(url, en
     sql("INSERT INTO alembic_version VALUES ('of the app')")
     assert alembic("upgrade", "head") == alembic("check") == {*EVERY_TABLE, "alembic_version"}
     assert alembic("downgrade", "base") == {VERSION_TABLE, "alembic_version"}
+
+
+async def test_a_database_of_the_first_release_opens_whole(url, engine, sql):
+    dump = (Path(__file__).with_name("released") / f"0001.{engine.dialect.name}.sql").read_text("utf-8")
+    for statement in filter(str.strip, dump.replace("BEGIN TRANSACTION;", "").replace("COMMIT;", "").split(";\n")):
+        sql(statement)
+    tables = [
+        f"SELECT {', '.join(c.name for c in table.c if c is not calls.c.owner)} FROM {table}"
+        for table in metadata.sorted_tables
+    ]
+    before = list(map(sql, tables))
+    async with Database(url, timeout=60) as database:
+        assert all(before) and list(map(sql, tables)) == before
+        (travel,), (study,) = [await SpaceStore(database).all(owner) for owner in ("default", "ann")]
+        assert ([agent.name for agent in travel.agents], travel.emoji, study.label) == (
+            ["Guide", "Clerk"],
+            "🚋",
+            "学习",
+        )
+        async with CallLog(database, keep_text=False) as log:
+            counts = {"attempts": 1, "usage": Usage(5, 2), "ms": 1}
+            log.record(Report(task="title", model="m", track="text", reason=None, metadata={"owner": "ann"}, **counts))
+        totals = [tuple(dict(each).values()) for each in (await summarize(database)).owners]
+    assert totals == [(None, 2, 33, 21), ("ann", 1, 5, 2)]

@@ -86,7 +86,9 @@ async def test_on_sigterm_an_open_stream_finishes_and_its_call_is_logged(provide
     database = f"sqlite:///{tmp_path}/calls.db"
     with serve(base_url=provider.url, model="m", database_url=database, deadline=600) as served:
         async with httpx2.AsyncClient(trust_env=False, timeout=60) as web:
-            request = asyncio.create_task(web.post(f"{served.url}/api/title", json=ASKED | {"stream": True}))
+            request = asyncio.create_task(
+                web.post(f"{served.url}/api/title", json=ASKED | {"stream": True}, headers={"X-User-Id": "ann"})
+            )
             assert await happens(provider.asked)
             served.process.terminate()
             while "Shutting down" not in served.log.read_text():  # noqa: ASYNC110 - Another process writes it.
@@ -96,4 +98,6 @@ async def test_on_sigterm_an_open_stream_finishes_and_its_call_is_logged(provide
         served.process.wait(30)
     env = environment(database_url=database)
     calls = await asyncio.to_thread(subprocess.check_output, [*COMMAND, "calls", "--json"], env=env)
+    by_owner = await asyncio.to_thread(subprocess.check_output, [*COMMAND, "calls", "--by-owner"], env=env)
+    assert by_owner.split()[-4:] == [b"ann", b"1", b"11", b"7"]
     assert '"title"' in json.dumps(json.loads(calls)) and b"Bread" not in (tmp_path / "calls.db").read_bytes()

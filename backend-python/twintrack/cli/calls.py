@@ -15,6 +15,7 @@ def calls(
     hours: Annotated[int | None, typer.Option(min=1, max=1_000_000, help="Only the calls of the last hours.")] = None,
     failures: Annotated[int, typer.Option(min=0, max=100_000, help="How many recent failures to show.")] = 10,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    by_owner: Annotated[bool, typer.Option("--by-owner", help="Show each owner's calls and tokens instead.")] = False,
 ) -> None:
     """Show how the service's calls went: rates by model and task, and recent failures."""
     summary = _read(timedelta(hours=hours) if hours else None, failures)
@@ -22,6 +23,12 @@ def calls(
         print_json(summary.model_dump(mode="json"))
     elif not summary.rates:
         tell(f"No calls are logged{' in that time' if hours else ''}. They are written by: twintrack serve")
+    elif by_owner:
+        rows = [
+            [each.owner or "(unknown)", *map(str, (each.calls, each.input_tokens, each.output_tokens))]
+            for each in summary.owners
+        ]
+        print_table(["Owner", "Calls", "Input tokens", "Output tokens"], rows)
     else:
         _print_rates(summary.rates)
         if summary.failures:

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from twintrack.errors import TwintrackError
 from twintrack.store.database import Database
-from twintrack.store.records import UNSTORABLE
+from twintrack.store.records import LONGEST_OWNER, UNSTORABLE
 from twintrack.store.tables import calls
 
 if TYPE_CHECKING:
@@ -92,6 +92,7 @@ def _row(report: "Report", *, keep_text: bool) -> dict[str, Any]:
     """Names and counts come from callers and providers, and one odd value must not cost a whole batch."""
     return {
         "at": datetime.now(UTC).replace(tzinfo=None),
+        "owner": (owner := report.metadata.get("owner")) and _clipped(owner, LONGEST_OWNER),
         "task": _clipped(report.task, _LONGEST_NAME),
         "model": _clipped(report.model, _LONGEST_NAME),
         "track": report.track,

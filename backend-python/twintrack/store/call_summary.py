@@ -36,16 +36,26 @@ class Failure(BaseModel):
     reply: str | None
 
 
+class OwnerTotals(BaseModel):
+    owner: str | None  # None for calls that were logged before owners were.
+    calls: int
+    input_tokens: int
+    output_tokens: int
+
+
 class CallSummary(BaseModel):
     rates: list[Rates]
     failures: list[Failure]  # The newest first.
+    owners: list[OwnerTotals]  # The most tokens first.
 
 
 async def summarize(database: Database, *, within: timedelta | None = None, failures: int = 10) -> CallSummary:
     recent = true() if within is None else calls.c.at >= datetime.now(UTC).replace(tzinfo=None) - within
     return await database.read(
         lambda connection: CallSummary(
-            rates=_rates(connection, recent), failures=_failures(connection, recent, failures)
+            rates=_rates(connection, recent),
+            failures=_failures(connection, recent, failures),
+            owners=_owners(connection, recent),
         )
     )
 
@@ -63,6 +73,13 @@ def _rates(connection: Connection, recent: ColumnElement[bool]) -> list[Rates]:
     return [
         Rates.model_validate({**row, "rates": {track: row[track] / row["calls"] for track in TRACKS}}) for row in rows
     ]
+
+
+def _owners(connection: Connection, recent: ColumnElement[bool]) -> list[OwnerTotals]:
+    sent, received = (func.sum(calls.c[name]).label(name) for name in ("input_tokens", "output_tokens"))
+    totals = select(calls.c.owner, func.count().label("calls"), sent, received).where(recent).group_by(calls.c.owner)
+    rows = connection.execute(totals.order_by((sent + received).desc(), calls.c.owner)).mappings()
+    return [OwnerTotals.model_validate(row) for row in rows]
 
 
 def _failures(connection: Connection, recent: ColumnElement[bool], most: int) -> list[Failure]:
