@@ -1,6 +1,7 @@
 """Right, wrong and missed values on the reply cases."""
 
 from collections import Counter
+from dataclasses import replace
 
 from benchmarks.harness.cases import Case, chat_cases, is_value, schema_cases
 from benchmarks.harness.parsers import PEERS, prepared
@@ -9,14 +10,18 @@ from tests.support.cases import read, same
 
 
 def measure() -> Report:
+    return replace(scored({"chat tasks": chat_cases(), "schemas": schema_cases()}), chart={})
+
+
+def scored(groups: dict[str, list[Case]]) -> Report:
     tables, targets, chart = [], [], {}
-    for group, cases in {"chat tasks": chat_cases(), "schemas": schema_cases()}.items():
+    for group, cases in groups.items():
         outcomes = {parser: Counter(_outcome(parser, case) for case in cases) for parser in ("twintrack", *PEERS)}
         scores = {parser: _score(counts) for parser, counts in outcomes.items()}
         rows = [_row(parser, score, outcomes[parser]["invented"]) for parser, score in scores.items()]
         tables.append(table((f"{group}, {len(cases)} cases", "right", "wrong", "of which invented", "missed"), rows))
         targets += _targets(group, scores["twintrack"])
-        chart[f"{group.capitalize()} ({len(cases)} development cases)"] = scores
+        chart[f"{group.capitalize()} ({len(cases)} cases, seen in development)"] = scores
     return Report(tables, targets, chart)
 
 

@@ -64,6 +64,7 @@ TEXTS = {
     "repeated quote": ("{", '"', ""),
     "repeated backslash": ('{"title": "', "\\", ""),
     "repeated space": ('{"title":', " ", ""),
+    "blank lines after a bare value": ('{"title": a b', " \r\n", "c, d"),
     "repeated fence": ("", "```json\n", ""),
     "repeated `<think>`": ("", "<think>", ""),
     "repeated tag": ("", "<title>a</title>", ""),

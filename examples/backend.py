@@ -1,4 +1,4 @@
-"""A chat backend that streams a title to its own page, and routes a message to its own SQLAlchemy rows.
+"""A chat backend that streams a title to its own page, and files each chat in one of its own SQLAlchemy rows.
 
 From the checkout: .venv/bin/uvicorn examples.backend:app
 """
@@ -6,33 +6,17 @@ From the checkout: .venv/bin/uvicorn examples.backend:app
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.resources import files
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import Body, FastAPI, Request, Response
-from fastapi.responses import HTMLResponse, JSONResponse
-from sqlalchemy import select
+from fastapi.responses import FileResponse, JSONResponse
+from sqlalchemy import ForeignKey, select
 from sqlalchemy.ext.asyncio import async_sessionmaker, create_async_engine
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 import twintrack
 from twintrack.web import event_stream
-
-PAGE = """<!doctype html>
-<meta charset="utf-8">
-<form><input aria-label="Message" required> <button>Send</button></form>
-<h1></h1>
-<script type="module">
-  import { stream } from "/twintrack.js";
-
-  document.querySelector("form").onsubmit = async (submit) => {
-    submit.preventDefault();
-    const show = (fields) => (document.querySelector("h1").textContent = fields?.title ?? "");
-    const message = document.querySelector("input").value;
-    const done = await stream("/title", { message }, { onUpdate: ({ partial }) => show(partial) });
-    show(done.output);
-  };
-</script>
-"""
 
 
 class Base(DeclarativeBase):
@@ -47,9 +31,18 @@ class Folder(Base):
     description: Mapped[str]
 
 
-engine = create_async_engine("sqlite+aiosqlite://")
+class Chat(Base):
+    __tablename__ = "chats"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    message: Mapped[str]
+    title: Mapped[str]
+    folder_id: Mapped[int | None] = mapped_column(ForeignKey("folders.id"))
+
+
+engine = create_async_engine("sqlite+aiosqlite:///example.db")
 Session = async_sessionmaker(engine)
-Message = Annotated[str, Body(embed=True)]
+client = twintrack.Client()
 
 
 @asynccontextmanager
@@ -57,8 +50,8 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     async with engine.begin() as connection:
         await connection.run_sync(Base.metadata.create_all)
     async with Session.begin() as session:
-        session.add(Folder(label="Cooking", description="Recipes and baking"))
-        session.add(Folder(label="Travel", description="Trips, flights and visas"))
+        await session.merge(Folder(id=1, label="Cooking", description="Recipes and baking"))
+        await session.merge(Folder(id=2, label="Travel", description="Trips, flights and visas"))
     yield
     await engine.dispose()
 
@@ -66,27 +59,43 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
 app = FastAPI(lifespan=lifespan)
 
 
-@app.post("/title")
-async def title(message: Message) -> Response:
-    return event_stream(twintrack.tasks.title(message))
-
-
 @app.post("/chats")
-async def new_chat(message: Message) -> dict[str, object]:
+async def new_chat(message: Annotated[str, Body()], stream: Annotated[bool, Body()] = False) -> Response:
     async with Session() as session:
-        folders = (await session.scalars(select(Folder))).all()
-    result = await twintrack.generate_title_and_space(message, folders)
-    return {"title": result.value.title, "folder_id": result.space.id if result.space else None}
+        task = twintrack.tasks.title_space(message, await session.scalars(select(Folder)))
+
+    async def store(report: twintrack.Report) -> None:
+        """It runs before the stream's last event, so the page then finds the chat."""
+        if result := report.result:
+            async with Session.begin() as session:
+                session.add(Chat(message=message, title=result.value.title, folder_id=result.space and result.space.id))
+
+    storing = client.with_options(on_report=store)
+    if stream:
+        return event_stream(task, client=storing)
+    result = await storing.run(task)
+    return JSONResponse({"title": result.value.title, "folder_id": result.space and result.space.id})
 
 
-@app.exception_handler(twintrack.InputError)
-async def bad_input(request: Request, error: twintrack.InputError) -> Response:
-    return JSONResponse({"error": str(error), "code": error.code}, 400)
+@app.get("/chats")
+async def chats_by_folder() -> dict[str, list[str]]:
+    folders: dict[str, list[str]] = {}
+    async with Session() as session:
+        rows = await session.execute(select(Chat.title, Folder.label).outerjoin(Folder).order_by(Chat.id.desc()))
+    for title, label in rows:
+        folders.setdefault(label or "No folder", []).append(title)
+    return folders
+
+
+@app.exception_handler(twintrack.TwintrackError)
+async def failure(request: Request, error: twintrack.TwintrackError) -> Response:
+    status = 400 if isinstance(error, twintrack.InputError) else 502
+    return JSONResponse({"error": str(error), "code": error.code}, status)
 
 
 @app.get("/")
 async def page() -> Response:
-    return HTMLResponse(PAGE)
+    return FileResponse(Path(__file__).with_suffix(".html"))
 
 
 @app.get("/twintrack.js")

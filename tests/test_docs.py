@@ -4,17 +4,22 @@ import ast
 import inspect
 import json
 import re
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
+from fastapi.testclient import TestClient
 
+import twintrack
+from tests.support.service import events_in
 from twintrack.cli import app
 from twintrack.presets import PRESETS
 from twintrack.settings import Settings
 from twintrack.testing import fake_model
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A comment above an example gives its model's replies: through `fake_model`, or from a server for other frameworks.
 EXAMPLE = re.compile(r"^(?:<!-- (replies|server): ([^\n]*) -->\n)?```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 EXAMPLES = [
@@ -35,6 +40,26 @@ async def test_example(code, replies, is_served, provider, monkeypatch):
         if inspect.iscoroutine(pending):
             await pending
     assert len((provider if is_served else model).requests) == len(replies)
+
+
+def test_the_tutorial_s_backend_titles_files_and_streams(provider, monkeypatch):
+    Path(".env").write_text(f"TWINTRACK_BASE_URL={provider.url}\nTWINTRACK_MODEL=m")
+    page, module = (ROOT / "docs" / "tutorial.md").read_text("utf-8"), ModuleType("tutorial")
+    monkeypatch.setitem(sys.modules, "tutorial", module)
+    exec("\n".join(found[3] for found in EXAMPLE.finditer(page)), vars(module))
+    provider.script("Greeting", "title='Dense Sourdough Bread' space='cooking'", "Lisbon Sights")
+    with TestClient(module.app) as web:
+        web.post("/chats/1/messages", json={"text": "hi"})
+        curls = re.findall(r"^curl .*?:8000(\S+)(?: --json '(.*)')?", page, re.MULTILINE)
+        _, sidebar, stream = (web.post(path, json=json.loads(body)) if body else web.get(path) for path, body in curls)
+    assert f"`{sidebar.text}`" in page and events_in(stream.text)[-1]["output"]["title"] == "Lisbon Sights"
+
+
+def test_every_public_call_explains_its_parameters():
+    calls = [getattr(twintrack, name) for name in twintrack.__all__]
+    calls += [getattr(twintrack.Client, name) for name in ("__init__", "with_options", "run", "map")]
+    for call in filter(inspect.isfunction, [*calls, twintrack.Tool.__init__, twintrack.web.event_stream]):
+        assert all(f" {name}: " in call.__doc__ for name in inspect.signature(call).parameters if name != "self"), call
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

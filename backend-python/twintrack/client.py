@@ -437,5 +437,11 @@ run_tool = _on_default_client(Client.run_tool)
 async def run_agent_completion(
     chat: Chat, *, output_schema: SchemaSource | None = None, temperature: float | None = None
 ) -> DoneEvent:
-    """One reply's text, and track one's object or None."""
+    """One reply's text, and track one's object or None.
+
+    Args:
+        chat: A string, or OpenAI-style messages.
+        output_schema: A type or a JSON Schema to ask for. Nothing is recovered, and there is no fallback.
+        temperature: Goes to the provider.
+    """
     return await default_client()._chat.run_agent_completion(chat, output_schema=output_schema, temperature=temperature)

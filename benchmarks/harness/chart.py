@@ -20,7 +20,9 @@ def draw(panels: dict[str, dict[str, Score]], path: Path) -> None:
         # A background of its own keeps it readable on a dark page.
         figure = Figure(figsize=(9, 3.1), layout="constrained", facecolor="white")
         figure.get_layout_engine().set(w_pad=0.14, h_pad=0.08)
-        for axes, (title, scores) in zip(figure.subplots(1, len(panels), sharey=True), panels.items(), strict=True):
+        for axes, (title, scores) in zip(
+            figure.subplots(1, len(panels), sharey=True, squeeze=False)[0], panels.items(), strict=True
+        ):
             _draw_panel(axes, title, scores)
         figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
         path.parent.mkdir(exist_ok=True)

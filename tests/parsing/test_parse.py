@@ -287,3 +287,7 @@ def test_parsing_loads_no_heavy_library():
         "print(*sorted({'agno', 'openai', 'fastapi', 'sqlalchemy'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_an_unquoted_value_may_be_followed_by_many_blank_lines():
+    assert parse("{a: two words " + " \r\n" * 600 + "and more\n}", {"type": "object"}).value["a"].endswith("and more")

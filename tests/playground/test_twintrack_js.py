@@ -93,9 +93,10 @@ def test_the_callers_own_error_passes_through_and_closes_the_stream(page):
     assert (read["error"][0], read["cancelled"]) == ("RangeError", True)
 
 
-def test_the_example_in_the_docs_streams_a_title_and_stops(page, provider):
+def test_the_example_in_the_docs_streams_a_title_and_stops(page, provider, service):
     docs = (Path(__file__).parents[2] / "docs/playground.md").read_text(encoding="utf-8")
     example = re.search(r"```js\n(.*?)```", docs, re.DOTALL)[1].replace("./twintrack.js", "/static/twintrack.js")
+    example = example.replace("http://127.0.0.1:3001", service.url)
 
     provider.script('{"title": "Four Days in Lisbon", "emojis": ["🚋"]}')
     page.add_script_tag(content=example, type="module")

@@ -26,7 +26,14 @@ class Tool:
         description: str | None = None,
         timeout: float = 30,
     ) -> None:
-        """`timeout` is in seconds. A synchronous function that outlasts it is left behind: no thread can be stopped."""
+        """Make a tool of a function.
+
+        Args:
+            function: Plain or async, with a type hint for each parameter.
+            name: By default, the function's.
+            description: By default, its docstring.
+            timeout: Seconds. A plain function that outlasts it is left behind, since no thread can be stopped.
+        """
         self.function, self.timeout = function, timeout
         self.name: str = name or getattr(function, "__name__", "")
         if not self.name.strip() or self.name == "<lambda>":

@@ -66,7 +66,9 @@ class Batch:
         self._count, self._has_answered = 0, False
         self._is_fed = False  # The caller's tasks have come to an end.
         self._input_error: Exception | None = None
-        self._fault: BaseException | None = None  # It ends the work, once the outcomes at hand have been handed on.
+        self._fault: BaseException | None = (
+            None  # It ends the work, once the outcomes that are ready have been yielded.
+        )
 
     @property
     def wants_more(self) -> bool:

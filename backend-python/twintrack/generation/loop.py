@@ -64,7 +64,13 @@ class StreamChatService:
     async def stream_chat(
         self, chat: Chat, *, output_schema: SchemaSource | None = None, temperature: float | None = None
     ) -> AsyncIterator[Event]:
-        """One reply's events. The last is a `DoneEvent`, whose `output` is track one's object, or None."""
+        """One reply's events. The last is a `DoneEvent`, whose `output` is track one's object, or None.
+
+        Args:
+            chat: A string, or OpenAI-style messages.
+            output_schema: A type or a JSON Schema to ask for. Nothing is recovered, and there is no fallback.
+            temperature: Goes to the provider.
+        """
         async with events_of(Call(self, chat_job(chat, output_schema, temperature)).run) as events:
             async for event in events:
                 yield event

@@ -86,7 +86,7 @@ class Retries:
         return True
 
     async def _narrow_down(self, rejection: HttpError, request: ChatRequest) -> bool:
-        """Find by trial whether a rejection is about a parameter, a passing trouble, this chat, or the set-up."""
+        """Find by trial whether a rejection is about a parameter, a brief trouble, this chat, or the set-up."""
         if self._writer.step_down(request, rejection.said):
             return True
         if not self._has_repeated:

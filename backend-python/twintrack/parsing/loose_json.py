@@ -16,7 +16,9 @@ from twintrack.parsing.values import Bare, Broken, Cut, plain
 def safe_json_parse(text: str, *, partial: bool = False) -> Any:
     """The JSON value in a text, mended where need be, else None. It never raises.
 
-    A value that the text's end cut off is None, or with `partial` as much of it as came.
+    Args:
+        text: A model's reply.
+        partial: True gives as much as came of a value that the text's end cut off. Otherwise that is None.
     """
     try:
         return _json_in(checked(text), partial)

@@ -38,7 +38,12 @@ class Record:
 
 
 def match_label(text: str, candidates: Iterable[Candidate]) -> Candidate | None:
-    """The space or agent that a model's words name, or None."""
+    """The space or agent that a model's words name, or None.
+
+    Args:
+        text: What the model wrote. Case, quotes, an appended description and a plain typo do no harm.
+        candidates: Strings, `Option`s, or mappings or objects with a `label` or a `name`.
+    """
     offered = _listed(candidates, "candidates")
     names = [_name(each, "label", "name") for each in offered]
     index = labels.match(text, names) if isinstance(text, str) else None

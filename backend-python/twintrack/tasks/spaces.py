@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from twintrack.messages import Chat
 from twintrack.parsing.repairs import note_loss
 from twintrack.result import Result, S
@@ -156,7 +158,9 @@ class _Routing:
 
 
 def _wire(result: Result[Any]) -> dict[str, Any]:
-    return {"title": result.value.title, "emojis": result.value.emojis, "space": result.space}
+    # An ORM row has no JSON, so its label stands for it.
+    space = to_jsonable_python(result.space, fallback=lambda _: result.value.space_label)
+    return {"title": result.value.title, "emojis": result.value.emojis, "space": space}
 
 
 def _wire_with_agent(result: Result[Any]) -> dict[str, Any]:

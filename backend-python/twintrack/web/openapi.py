@@ -54,6 +54,7 @@ class DoneEvent(BaseModel):
     thought: str
     output: Any = Field(description="The route's reply without `meta`, or the schema's object.")
     meta: dict[str, Any] = Field(description="As `Meta`. For plain chat, `track` is null and `finish_reason` is added.")
+    reply: str = Field("", description="For a task: the text as the model sent it, with any reasoning block.")
 
 
 class ErrorEvent(BaseModel):

@@ -26,13 +26,18 @@ _LINE_BREAKS = [(sign.encode(), f"\\u{ord(sign):04x}".encode()) for sign in "\x8
 
 
 def event_stream(task: Task[Any], *, client: Client | None = None) -> Response:
-    """One task's events, as the response of your own FastAPI route."""
+    """One task's events, as the response of your own FastAPI route.
+
+    Args:
+        task: One from `twintrack.tasks`, or a `Task` of your own.
+        client: Runs it. By default, the one that follows the environment.
+    """
     return stream_reply((client or default_client()).stream(task), lambda done: task_ending(task, done))
 
 
 def task_ending(task: Task[Any], done: DoneEvent) -> dict[str, Any]:
     assert done.result
-    return {"output": wire_reply(task, done.result), "meta": done.result.meta()}
+    return {"output": wire_reply(task, done.result), "meta": done.result.meta(), "reply": done.result.reply}
 
 
 def stream_reply(events: Events, ending: Callable[[DoneEvent], dict[str, Any]]) -> Response:

@@ -47,7 +47,14 @@ class RefusedActionError(ParseError):
 def parse_action(
     text: str, tools: Iterable[Any], *, reasoning: str = "", finish_reason: str | None = "stop"
 ) -> Action | FinalAnswer:
-    """Read a reply in any protocol. `tools` holds `Tool`s, or dicts of `name` and `parameters`."""
+    """The tool call or the final answer in an agent's reply, in any protocol, or `ParseError`.
+
+    Args:
+        text: The reply, as the model sent it.
+        tools: `Tool`s, or dicts of `name` and `parameters`.
+        reasoning: The provider's separate channel for reasoning.
+        finish_reason: The provider's. Anything but a natural stop means that the reply may be cut off.
+    """
     try:
         return _ActionReader(tools, checked(text), reasoning).read(finish_reason)
     except RecursionError:

@@ -62,7 +62,9 @@ BARE_VALUES: dict[Place, re.Pattern[str]] = {
     "assignment": re.compile(rf"(?:(?![,;]?[ \t]++{NAME}[ \t]*+=)[^\r\n]){{1,2000}}+"),
 }
 # An unquoted text that runs over several lines ends before the next key or comment, or before the closing brace.
-BARE_TEXT_END = re.compile(rf"[,，]?\s*?(?:\n\s*+(?:(?:{QUOTED_KEY}|\w{{1,80}}+)[ \t]*+:|//|```)|[{{}}])")
+# It starts only where a run of spaces does, since trying each of them would be quadratic.
+_KEY_OR_COMMENT = rf"(?:{QUOTED_KEY}|\w{{1,80}}+)[ \t]*+:|//|```"
+BARE_TEXT_END = re.compile(rf"(?:[,，]|(?<!\s))(?:[^\S\n]*+\n\s*+(?:{_KEY_OR_COMMENT})|\s*+[{{}}])")
 LIST_OF_ONE = re.compile(r'\[\s*+"((?:[^"\\]|\\.){0,2000}+)"\s*+\]')
 INTERRUPTION = re.compile(r"```|</[\w:]++>|<\|")
 LOOKS_VALID = re.compile(r"[{\[]\s*+[\"\d\[\]{}-]")

@@ -371,8 +371,11 @@ class _Reader:
         gap = GAP.match(text, position)
         if not gap or "\n" not in gap[0] or patterns.KEYS["object"].match(text, gap.end()):
             return position
-        end = patterns.BARE_TEXT_END.search(text, position, position + _LONGEST_BARE_TEXT)
-        self._budget.spend(((end.start() - position) if end else _LONGEST_BARE_TEXT) // 100)
+        last_word_end = position
+        while text[last_word_end - 1].isspace():
+            last_word_end -= 1
+        end = patterns.BARE_TEXT_END.search(text, last_word_end, position + _LONGEST_BARE_TEXT)
+        self._budget.spend((abs(end.start() - position) if end else _LONGEST_BARE_TEXT) // 100)
         if not end and self._cut_off:
             return len(text)
         return end.start() if end and not end[0].endswith("{") else position

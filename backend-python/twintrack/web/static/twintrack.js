@@ -1,16 +1,17 @@
 // A browser client for twintrack. It imports nothing: copy this file into your own frontend.
 //
-//   const done = await stream("/api/title", { message }, { signal, onUpdate: ({ partial }) => show(partial) });
+//   const done = await stream(`${service}/api/title`, { message }, { onUpdate: ({ partial }) => show(partial) });
 //   done.output.title;
 
 /** `code` is the service's own, or one of `aborted`, `network`, `ended_early`, `bad_reply` and `http_error`. */
 export class TwintrackError extends Error {
   name = "TwintrackError";
 
-  constructor(message, code, { status, cause } = {}) {
+  constructor(message, code, { status, cause, warnings = [] } = {}) {
     super(message, { cause });
     this.code = code;
     this.status = status;
+    this.warnings = warnings;
   }
 }
 
@@ -47,12 +48,9 @@ export async function post(url, body, { reviver, ...options } = {}) {
 }
 
 async function send(url, body, { token, headers, signal }) {
-  const request = {
-    method: "POST",
-    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }), ...headers },
-    body: JSON.stringify(body),
-    signal,
-  };
+  const request = { method: "POST", headers: new Headers(headers), body: JSON.stringify(body), signal };
+  if (!request.headers.has("Content-Type")) request.headers.set("Content-Type", "application/json");
+  if (token && !request.headers.has("Authorization")) request.headers.set("Authorization", `Bearer ${token}`);
   const response = await fetch(url, request).catch((cause) => {
     throw aborted(signal) ?? new TwintrackError("The service cannot be reached.", "network", { cause });
   });
@@ -60,7 +58,7 @@ async function send(url, body, { token, headers, signal }) {
   const { status } = response;
   const said = await response.json().catch(() => null); // A proxy's error is seldom JSON.
   const message = typeof said?.error === "string" ? said.error : `The service answered with HTTP ${status}.`;
-  throw aborted(signal) ?? new TwintrackError(message, said?.code ?? "http_error", { status });
+  throw aborted(signal) ?? new TwintrackError(message, said?.code ?? "http_error", { status, warnings: said?.warnings });
 }
 
 /** A chunk may end anywhere, even inside a character. */

@@ -3,10 +3,11 @@
 import { showBusy, startComposer } from "./composer.js";
 import { byId, fill } from "./dom.js";
 import { followThread, showEnd } from "./follow.js";
-import { clearHeading, nameChat } from "./heading.js";
+import { clearHeading, nameChat, offerRenaming, offerTags } from "./heading.js";
 import { instructions } from "./instructions.js";
 import { startSpaces } from "./spaces.js";
-import { holdTip, releaseTip, startTip } from "./tip.js";
+import { suggestStarters } from "./starters.js";
+import { holdTip, releaseTip, retryFailedTip, startTip } from "./tip.js";
 import { Turn } from "./turn.js";
 
 let history = [];
@@ -18,6 +19,7 @@ let settled = Promise.resolve();
 export function startChat() {
   startSpaces();
   startComposer({ ask, stop: () => request?.abort(), startOver: () => next(clear) });
+  byId("other-starters").onclick = () => next(suggestStarters);
   followThread();
   clear();
   startTip();
@@ -28,6 +30,7 @@ function next(work) {
   request?.abort();
   const mine = (request = new AbortController());
   holdTip();
+  showBusy(true);
   settled = settled
     .then(() => work(mine.signal))
     .catch(reportError)
@@ -46,7 +49,6 @@ function clear() {
 }
 
 function ask(message) {
-  showBusy(true);
   next((signal) => converse(message, signal));
 }
 
@@ -56,10 +58,10 @@ async function converse(message, signal) {
   const turn = (latest = new Turn(message));
   showEnd();
   const earlier = history;
-  const asked = [...earlier, { role: "user", content: message }];
+  history = [...earlier, { role: "user", content: message }];
   try {
-    naming ??= await nameChat(message, signal);
-    await turn.reply([instructions(message, naming.agent), ...asked], naming.agent, signal);
+    if (!naming || naming.provisional) naming = await nameChat(history, signal);
+    await turn.reply([instructions(message, naming.agent), ...history], naming.agent, signal);
   } catch (error) {
     turn.fail(error, () => {
       history = earlier;
@@ -69,8 +71,17 @@ async function converse(message, signal) {
     });
     return;
   } finally {
-    // Some providers insist that the roles alternate, so a message without any reply is left out.
-    if (turn.text) history = [...asked, { role: "assistant", content: turn.text }];
+    if (turn.text) history = [...history, { role: "assistant", content: turn.text }];
   }
-  await turn.suggest(turn.text ? history : asked, signal);
+  retryFailedTip();
+  await turn.suggest(history, signal, next);
+  offerTags(() => history, next);
+  offerNameAgain();
+}
+
+/** A title that fell back can be asked for again at once. One for a mere "hi" waits for the next message. */
+function offerNameAgain(error) {
+  if (!naming.fellBack) return;
+  const again = (signal) => nameChat(history, signal).then((named) => void (naming = named), (failure) => failure);
+  offerRenaming(error, () => next(async (signal) => offerNameAgain(await again(signal))));
 }

@@ -5,6 +5,9 @@ import { byId } from "./dom.js";
 const box = byId("message");
 const stopButton = byId("stop");
 
+// In an input method, Enter and Escape belong to the candidates. Safari says so only by the key code.
+const isComposing = (event) => event.isComposing || event.keyCode === 229;
+
 export function startComposer({ ask, stop, startOver }) {
   byId("composer").onsubmit = (event) => {
     event.preventDefault();
@@ -12,11 +15,11 @@ export function startComposer({ ask, stop, startOver }) {
     box.value = "";
     box.focus();
   };
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape" && !isComposing(event) && !document.querySelector("dialog[open]")) stop();
+  });
   box.onkeydown = (event) => {
-    // In an input method, Enter and Escape belong to the candidates. Safari says so only by the key code.
-    if (event.isComposing || event.keyCode === 229) return;
-    if (event.key === "Escape") stop();
-    if (event.key === "Enter" && !event.shiftKey) {
+    if (event.key === "Enter" && !event.shiftKey && !isComposing(event)) {
       event.preventDefault();
       box.form.requestSubmit();
     }

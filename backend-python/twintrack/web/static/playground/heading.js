@@ -1,35 +1,57 @@
-// The chat's title, emoji, space and agent.
+// The chat's title, emoji, space, agent and tags.
 
-import { announce, byId, fill, textOf, textsOf } from "./dom.js";
-import { streamInto } from "./outcome.js";
+import { announce, byId, element, fill, textOf, textsOf } from "./dom.js";
+import { showFailure, streamInto, tryAgainButton } from "./outcome.js";
 import { currentSpaces, markChosen } from "./spaces.js";
 
 const outcome = byId("title-outcome");
 
+let shown = {};
+
 export function clearHeading() {
-  draw({});
-  fill(outcome);
+  draw((shown = {}));
+  for (const place of [outcome, byId("tags"), byId("tags-outcome")]) fill(place);
   markChosen(null, null);
 }
 
-/** Title and file the chat. Resolves to `{ agent }`: the agent that should answer, if there is one. */
-export async function nameChat(message, signal) {
+/** Title and file the chat. Resolves to the `agent` that should answer, if any, and to how final the title is. */
+export async function nameChat(messages, signal) {
   const spaces = currentSpaces();
-  const body = { message, spacesWithAgents: spaces };
+  const body = { messages, spacesWithAgents: spaces };
   const onUpdate = ({ partial }) =>
     draw({ title: partial?.title, emojis: partial?.emojis, space: partial?.space_label, agent: partial?.agent_name });
   try {
-    const { output } = await streamInto(outcome, "Naming the chat", "title-space-agent", body, { signal, onUpdate });
+    const { output, meta } = await streamInto(outcome, "Naming the chat", "title-space-agent", body, { signal, onUpdate });
     const { title, emojis, spaceLabel, agentName } = output;
-    draw({ title, emojis, space: spaceLabel ?? "None", agent: agentName ?? "None" });
+    shown = { title, emojis, space: spaceLabel ?? "None", agent: agentName ?? "None" };
     markChosen(spaceLabel, agentName);
+    if (meta.provisional) outcome.append(element("p", {}, "This title is provisional. The next message replaces it."));
     announce(`Title: ${title}. Space: ${spaceLabel ?? "none"}. Agent: ${agentName ?? "none"}.`);
-    const space = spaces.find(({ label }) => label === spaceLabel);
-    return { agent: space?.agents.find(({ name }) => name === agentName) };
-  } catch (error) {
-    clearHeading();
-    throw error;
+    const agent = spaces.find(({ label }) => label === spaceLabel)?.agents.find(({ name }) => name === agentName);
+    return { agent, provisional: meta.provisional, fellBack: meta.track === "fallback" };
+  } finally {
+    draw(shown);
   }
+}
+
+export function offerRenaming(error, tryAgain) {
+  if (error) showFailure(outcome, error, tryAgain);
+  else outcome.querySelector(".reason")?.append(tryAgainButton(tryAgain));
+}
+
+/** Tags cost a call, which a local model would make the next reply wait for, so they come on request. */
+export function offerTags(currentMessages, enqueue) {
+  const [tags, place] = [byId("tags"), byId("tags-outcome")];
+  const button = element("button.quiet", { type: "button", onclick: () => enqueue(load) }, "Suggest tags");
+  async function load(signal) {
+    try {
+      const { output } = await streamInto(place, "Tagging", "tags", { messages: currentMessages() }, { signal });
+      if (output.tags.length) fill(tags, output.tags.map((tag) => element("span", { dir: "auto" }, tag)));
+    } catch (error) {
+      showFailure(place, error);
+    }
+  }
+  if (!tags.hasChildNodes()) fill(tags, button);
 }
 
 function draw({ title, emojis, space, agent }) {

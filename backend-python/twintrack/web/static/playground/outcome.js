@@ -12,7 +12,7 @@ export async function streamInto(place, doing, route, body, { signal, onUpdate }
   const update = (state) => {
     patience.remove();
     if (state.retry) words.textContent = `${reasonInWords(state.retry)} Asking again…`;
-    onUpdate(state);
+    onUpdate?.(state);
   };
   try {
     const done = await api.stream(route, body, { signal, onUpdate: update });
@@ -27,9 +27,20 @@ export async function streamInto(place, doing, route, body, { signal, onUpdate }
 export function showFailure(place, error, tryAgain) {
   const stopped = error.code === "aborted";
   const words = stopped ? "Stopped." : errorInWords(error);
-  const button = tryAgain && element("button.quiet", { type: "button", onclick: tryAgain }, "Try again");
+  const button = tryAgain && tryAgainButton(tryAgain);
   fill(place, element(stopped ? "p.stopped" : "p.problem", {}, element("span", {}, words), button));
   announce(words);
+}
+
+export const tryAgainButton = (onclick) => element("button.quiet", { type: "button", onclick }, "Try again");
+
+/** Say what was just lost, with a button that brings it back. */
+export function offerUndo(place, words, undo) {
+  const onclick = () => {
+    fill(place);
+    undo();
+  };
+  fill(place, element("span", {}, words), element("button.quiet", { type: "button", onclick }, "Undo"));
 }
 
 export const badge = (name) => element(`span.badge.${name}`, {}, name);
@@ -45,7 +56,7 @@ export function repairList(repairs) {
   return element("ul.repairs", {}, repairs.map(row));
 }
 
-function taskOutcome({ meta, content }) {
+function taskOutcome({ meta, reply, thought }) {
   const facts = `${counted(meta.repairs.length, "repair")} · ${duration(meta.ms)}`;
   const tokens = meta.usage.total_tokens > 0 && counted(meta.usage.total_tokens, "token");
   const more = element(
@@ -53,7 +64,8 @@ function taskOutcome({ meta, content }) {
     {},
     element("p", {}, TRACKS[meta.track]),
     meta.repairs.length > 0 && repairList(meta.repairs),
-    content && element("pre", { tabIndex: 0 }, content),
+    thought && !reply.includes(thought.trim()) && [element("p", {}, "In the reasoning channel:"), asSent(thought)],
+    reply && asSent(reply),
     element("p", {}, [meta.model, counted(meta.attempts, "attempt"), tokens].filter(Boolean).join(" · ")),
   );
   return [
@@ -61,6 +73,8 @@ function taskOutcome({ meta, content }) {
     meta.reason && element("p.reason", {}, reasonInWords(meta.reason)),
   ];
 }
+
+const asSent = (text) => element("pre", { tabIndex: 0 }, text);
 
 function chatOutcome(meta) {
   const cut = meta.finish_reason === "length" && "cut off at the token limit";

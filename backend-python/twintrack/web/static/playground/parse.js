@@ -3,21 +3,24 @@
 import * as api from "./api.js";
 import { announce, byId, element, fill } from "./dom.js";
 import { MENDED, REFUSED, SCHEMA, SPACES } from "./examples.js";
-import { badge, repairList, showFailure } from "./outcome.js";
+import { badge, offerUndo, repairList, showFailure } from "./outcome.js";
 import { counted, duration } from "./words.js";
 
 const ROUTING = ["title_space", "title_space_agent", "agent"];
+const TEXT_FIELDS = ["reply", "task", "schema", "spaces"];
 
 const form = byId("parse-form");
 const fields = form.elements;
 const reading = byId("reading");
 
 let request = null;
+let isOwn = false; // The form holds something that the visitor typed.
 
 export function startParse() {
   fill(byId("mended-examples"), MENDED.map(exampleButton));
   fill(byId("refused-examples"), REFUSED.map(exampleButton));
   form.oninput = () => {
+    isOwn = true;
     request?.abort();
     reading.classList.add("stale");
     showForm(null);
@@ -27,23 +30,35 @@ export function startParse() {
   };
   form.onsubmit = (event) => {
     event.preventDefault();
-    parse();
+    parse().then(showReading);
   };
   tryExample(MENDED[0]);
 }
 
 function exampleButton(example) {
-  return element("button", { type: "button", onclick: () => tryExample(example) }, example.name);
+  return element("button", { type: "button", onclick: () => tryExample(example).then(showReading) }, example.name);
 }
 
 function tryExample({ name, reply, task, cutOff = false }) {
-  fields.reply.value = reply;
-  fields.task.value = task;
-  fields.schema.value = SCHEMA;
-  fields.spaces.value = SPACES;
+  if (isOwn) {
+    const own = Object.fromEntries(TEXT_FIELDS.map((key) => [key, fields[key].value]));
+    const restore = setForm.bind(null, own, fields.cutOff.checked, null);
+    offerUndo(byId("replaced-form"), "An example has replaced what you typed.", restore);
+  }
+  return setForm({ reply, task, schema: SCHEMA, spaces: SPACES }, cutOff, name);
+}
+
+function setForm(texts, cutOff, exampleName) {
+  for (const key of TEXT_FIELDS) fields[key].value = texts[key];
   fields.cutOff.checked = cutOff;
-  showForm(name);
-  parse();
+  isOwn = exampleName === null;
+  showForm(exampleName);
+  return parse();
+}
+
+/** On a phone the result is below the form. */
+function showReading() {
+  reading.scrollIntoView({ block: "nearest" });
 }
 
 function showForm(exampleName) {
@@ -91,21 +106,25 @@ function numbersAsSent(key, value, context) {
   return Number.isInteger(value) && !Number.isSafeInteger(value) && context ? JSON.rawJSON(context.source) : value;
 }
 
-function showValue({ value, meta }) {
+const warningLine = (words) => element("p.reason", {}, words);
+
+function showValue({ value, meta, warnings = [] }) {
   const repairs = counted(meta.repairs.length, "repair");
   fill(
     reading,
     element("header", {}, element("h3", {}, "The value"), badge(meta.track), `${repairs} · ${duration(meta.ms)}`),
+    warnings.map(warningLine),
     element("pre.value", { tabIndex: 0 }, JSON.stringify(value, null, 2)),
     meta.repairs.length > 0 && [element("h3", {}, "Repairs"), repairList(meta.repairs)],
   );
   announce(`The value was recovered with ${repairs}.`);
 }
 
-function showRefusal({ message, code }) {
+function showRefusal({ message, code, warnings }) {
   fill(
     reading,
     element("header", {}, element("h3", {}, "No value"), badge("refused"), element("code", {}, code)),
+    warnings.map(warningLine),
     element("p.refusal", {}, message),
     element("p.hint", {}, "In a real call, the model would be told this and asked again."),
   );

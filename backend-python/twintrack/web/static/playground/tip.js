@@ -25,6 +25,11 @@ export function releaseTip() {
   load();
 }
 
+/** The model has just answered, so whatever failed the tip has likely passed. */
+export function retryFailedTip() {
+  if (outcome.querySelector(".problem")) want();
+}
+
 function want() {
   wanted = true;
   load();

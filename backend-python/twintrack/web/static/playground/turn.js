@@ -1,7 +1,8 @@
 // One turn on the page: the user's message, the assistant's reply, and the related questions.
 
 import { announce, byId, element, fill, textsOf } from "./dom.js";
-import { showFailure, streamInto } from "./outcome.js";
+import { showFailure, streamInto, tryAgainButton } from "./outcome.js";
+import { faultOfReply } from "./words.js";
 
 export class Turn {
   #speaker = element("h3.eyebrow", {}, "Assistant");
@@ -32,11 +33,15 @@ export class Turn {
       this.#thought.textContent = thought.trim();
       this.#reasoning.hidden = !thought.trim();
     };
-    await streamInto(this.#outcome, "Answering", "stream-chat", { messages }, { signal, onUpdate });
+    const done = await streamInto(this.#outcome, "Answering", "stream-chat", { messages }, { signal, onUpdate });
+    const fault = faultOfReply(this.text, done.thought, done.meta.finish_reason);
+    if (fault) throw new Error(fault);
     announce(this.text);
   }
 
-  async suggest(messages, signal) {
+  /** `enqueue` runs a second try in its turn among the chat's calls. */
+  async suggest(messages, signal, enqueue) {
+    const tryAgain = () => enqueue((later) => this.suggest(messages, later, enqueue));
     const [list, outcome] = [element("div.questions"), element("div.outcome")];
     fill(this.#related, element("h3.eyebrow", {}, "Related questions"), list, outcome);
     const draw = (questions, disabled) => {
@@ -45,11 +50,13 @@ export class Turn {
     };
     const options = { signal, onUpdate: ({ partial }) => draw(partial?.questions, true) };
     try {
-      const { output } = await streamInto(outcome, "Thinking of questions", "related-questions", { messages }, options);
+      const doing = "Thinking of questions";
+      const { output, meta } = await streamInto(outcome, doing, "related-questions", { messages }, options);
       draw(output.questions, false);
+      if (meta.reason !== "model_too_small") outcome.querySelector(".reason")?.append(tryAgainButton(tryAgain));
     } catch (error) {
       fill(list);
-      showFailure(outcome, error);
+      showFailure(outcome, error, tryAgain);
     }
   }
 

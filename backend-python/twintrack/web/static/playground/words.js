@@ -52,6 +52,7 @@ export const REPAIRS = {
   dropped_emoji: "Dropped an extra emoji, or a word given for one",
   unknown_label: "Dropped a label that was not offered",
   shortened: "Cut it to the length allowed",
+  fewer_spaces: "Offered only some of the spaces",
 };
 
 // Why a task fell back, or is being asked again.
@@ -82,6 +83,15 @@ const ERRORS = {
   unauthorized: "This service needs a token. Try again to give one.",
   network: "The service cannot be reached. Is twintrack serve still running?",
 };
+
+const FILTERED = ["content_filter", "sensitive", "safety", "refusal"];
+
+/** Why a chat's reply is no answer, though its stream ended well. Empty for one that is. */
+export function faultOfReply(text, thought, finishReason) {
+  if (FILTERED.includes(finishReason?.toLowerCase())) return "The provider’s filter stopped this reply.";
+  if (text) return "";
+  return thought.trim() ? "The model only reasoned, and gave no answer." : REASONS.empty;
+}
 
 const lookUp = (table, name, otherwise) => (Object.hasOwn(table, name) ? table[name] : otherwise);
 
