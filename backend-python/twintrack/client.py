@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypedDict, TypeVar, Unpack, over
 from typing_extensions import TypeForm
 
 from twintrack import settings, tasks
-from twintrack.agent.loop import Spent, run_loop, run_single_tool
+from twintrack.agent.loop import run_loop, run_single_tool
 from twintrack.agent.prompts import Protocol
 from twintrack.agent.steps import AgentRun, Step
 from twintrack.agent.tool import Tool
@@ -371,11 +371,7 @@ class Client(BaseClient):
             instructions: Are added to the prompt.
             deadline: The most seconds that the model may be silent in a step.
         """
-        return Spent().around(
-            lambda spent: run_loop(
-                spent, self._chat, question, tools, protocol, max_steps, on_step, instructions, deadline
-            )
-        )
+        return run_loop(self._chat, question, tools, protocol, max_steps, on_step, instructions, deadline)
 
     @_awaitable
     def run_tool(
@@ -389,7 +385,7 @@ class Client(BaseClient):
             max_steps: The most tries. After each that fails, the model is told why.
             deadline: Seconds for each try.
         """
-        return Spent().around(lambda spent: run_single_tool(spent, self._chat, chat, tool, max_steps, deadline))
+        return run_single_tool(self._chat, chat, tool, max_steps, deadline)
 
 
 Method = Callable[Concatenate[Client, P], Coroutine[Any, Any, R]]

@@ -14,6 +14,11 @@ _ROLES |= dict.fromkeys(("assistant", "ai", "model"), "assistant")
 
 
 def as_messages(chat: Chat) -> list[Message]:
+    """For a provider, which takes no tool's result without its call. No calls are passed on, so it goes as a user's."""
+    return [message | {"role": "user"} if message["role"] == "tool" else message for message in with_all_roles(chat)]
+
+
+def with_all_roles(chat: Chat) -> list[Message]:
     if isinstance(chat, str):
         chat = [{"role": "user", "content": chat}]
     if isinstance(chat, Mapping | bytes) or not isinstance(chat, Iterable):
@@ -33,8 +38,7 @@ def _message(given: Any) -> Message:
         content = [_part(part) for part in content]
     elif not isinstance(content, str):
         raise InputError("A message's content is a string or a list of parts.")
-    # A tool's result means nothing to a provider without the call that asked for it, and no calls are passed on.
-    return {"role": "user" if role == "tool" else role, "content": _whole(content)}
+    return {"role": role, "content": _whole(content)}
 
 
 def _whole(content: Any) -> Any:

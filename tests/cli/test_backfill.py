@@ -138,3 +138,12 @@ def test_the_same_command_goes_on_after_a_stop(provider, stop):
     assert process.returncode and 0 < len(written()) < 60
     provider.script(echo)
     assert (subprocess.run(command, env=env).returncode, written()) == (0, expected)
+
+
+def test_a_schema_s_results_are_not_taken_for_another_s(backfill, provider):
+    orders(1)
+    provider.script("a: 1")
+    for name, status in (("a", 0), ("a", 0), ("b", 2)):
+        Path("schema").write_text(json.dumps({"properties": {name: {"type": "integer"}}, "required": [name]}))
+        assert backfill("--schema", "schema")[0] == status
+    assert json.loads(Path("out").read_text())["value"] == {"a": 1}

@@ -50,7 +50,12 @@ async def test_the_value_is_read_from_the_model_s_own_text(make, provider, reply
 
 @pytest.mark.parametrize(
     "reply",
-    [Say('{"unit_price": 3, "item": "pe', finish="length"), "unit_price=3 item='pe", "Sorry, I can't help with that."],
+    [
+        Say('{"unit_price": 3, "item": "pe', finish="length"),
+        "unit_price=3 item='pe",
+        '{"item": "pen", "unit_price": 3',
+        "Sorry, I can't help with that.",
+    ],
 )
 async def test_a_cut_or_a_refusal_makes_the_run_an_error(make, provider, reply):
     provider.script(reply)

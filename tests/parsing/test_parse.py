@@ -95,7 +95,7 @@ def test_an_enum_is_never_guessed(written):
         ('{"count": 1, "name": "pe', "stop", "cut_off"),
         ("I'm sorry, but I can't do that.", "stop", "refusal"),
         ('{"error": {"name": "Overloaded", "count": 1}}', "stop", "error_text"),
-        ('{"type": "object", "properties": {"name": {"type": "string"}}}', "stop", "invalid_value"),
+        ('{"type": "object", "properties": {"name": {"type": "string"}}}', "stop", "echo"),
         ('Send the text first. For example: {"name": "pen", "count": 1}', "stop", "echo"),
         ('{"name": "pen"}', "stop", "missing_field"),
         ('{"name": "a", "count": 1}\n{"name": "b", "count": 2}', "stop", "ambiguous"),

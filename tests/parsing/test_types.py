@@ -70,6 +70,12 @@ PENS = [Item(name="pen", count=2)]
         (Mood, "**Negative**", "negative"),
         (Mood, "Sentiment: **negative**", "negative"),
         (Mood, '{"sentiment": "Negative"}', "negative"),
+        (Mood, '{"value": "negative", "reason": "late"}', "negative"),
+        (Mood, "**Negative**\n\nThe parcel is late.", "negative"),
+        (str | None, "```json\nnull\n```", None),
+        (int | str, "42", 42),
+        (list[int], "1, 2, 3", [1, 2, 3]),
+        (list[Item], '{"name": "pen"}\n{"name": "ink"}', [Item(name="pen"), Item(name="ink")]),
         (Mood | None, "null", None),
         (Item | None, '{"value": null}', None),
         (Item | Place, '{"city": "Lisbon"}', {"city": "Lisbon"}),
@@ -93,6 +99,8 @@ def test_the_value_has_the_type(schema, reply, value):
     ("schema", "reply"),
     [
         (Mood, "It is neither positive nor negative."),
+        (Mood, "Negative (or rather positive)"),
+        (list[Item], "Sorry, I cannot do that. []"),
         (Mood, "Example: negative"),
         (int, "Error code: 429"),
         (int, '{"error": 429}'),
@@ -122,6 +130,14 @@ async def test_the_provider_gets_an_object(client, provider, schema):
     assert provider.requests[0]["response_format"]["json_schema"]["schema"]["type"] == "object"
 
 
+def test_the_prompt_shows_the_form_and_its_copy_is_no_value():
+    with fake_model('{"value": [{"name": "<string>"}]}', '{"value": [{"name": "pen", "count": 2}]}') as model:
+        assert twintrack.sync.generate(list[Item], "Two pens.").value == PENS
+    assert model.requests[0]["messages"][0]["content"].endswith(
+        '{"value": [{"name": <string>, "count": <integer>}, ...]}'
+    )
+
+
 async def test_the_wrapper_is_no_repair(client, provider):
     provider.script('{"value": [{"name": "pen", "count": 2}]}')
     result = await client.generate(list[Item], "Two pens.")
@@ -142,11 +158,12 @@ def test_what_is_no_schema_is_refused(schema):
         ("total", "12345678901234567890.12", Decimal("12345678901234567890.12")),
         *[
             ("due", f'"{text}"', date(2026, 3, 4))
-            for text in ("2026/03/04", "2026.3.4", "2026年3月4日", "20260304", "March 4th, 2026", "4 Mar 2026")
+            for text in ("2026/03/04", "2026.3.4", "2026年3月4日", "20260304", "March 4th, 2026", "Wed, 4 Mar 2026")
         ],
         ("due", '"25/12/2026"', date(2026, 12, 25)),
         ("sent", '"2026/03/04 2:05 PM"', datetime(2026, 3, 4, 14, 5)),
         ("sent", '"2026年3月4日 09:30:00Z"', datetime(2026, 3, 4, 9, 30, tzinfo=UTC)),
+        ("sent", '"202603051030"', datetime(2026, 3, 5, 10, 30)),
         ("sent", "1772616600", datetime(2026, 3, 4, 9, 30, tzinfo=UTC)),
     ],
 )
@@ -156,7 +173,15 @@ def test_decimals_and_dates_are_converted(field, written, value):
 
 
 @pytest.mark.parametrize(
-    "reply", ['{"due": "03/04/2026"}', '{"due": "2026/02/30"}', '{"sent": "2026"}', '{"total": "1,5"}']
+    "reply",
+    [
+        '{"due": "03/04/2026"}',
+        '{"due": "2026/02/30"}',
+        '{"sent": "2026"}',
+        '{"sent": 2026030510}',
+        '{"due": "Monday, March 4, 2026"}',
+        '{"total": "1,5"}',
+    ],
 )
 def test_what_would_be_a_guess_is_refused(reply):
     with pytest.raises(ParseError):

@@ -16,6 +16,11 @@ CHAT = "How do I read a CSV file in C#?"
         '{"keywords": "C#, CSV, File IO"}',
         '[{"name": "C#"}, {"name": "CSV"}, {"name": "File IO"}]',
         "Here are the tags:\n1. **C#**\n2. CSV\n3. File IO\n\nLet me know if you need more!",
+        '{"tags": [{"tag": "C#", "score": 1}, {"tag": "CSV"}, {"tag": "File IO"}]}',
+        "C#, CSV, and File IO.",
+        "Tags: `C#` `CSV` `File IO`",
+        "C# / CSV / File IO",
+        "1. **C#** - the language\n2. **CSV** - the format\n3. **File IO** - the subject",
         "#C# #CSV #File IO",
         "Tags: C#, CSV, File IO",
         "C#、CSV、File IO",
@@ -34,6 +39,8 @@ def test_tags_come_clean(reply):
         '{"tags": ["<tag>"]}',
         "Use a StreamReader, then split each line.",
         "Rate limit exceeded",
+        '{"tags": ["tag1", "tag2"]}',
+        '{"tags": [{"score": 1}]}',
         '{"tags": ["C',
     ],
 )
@@ -49,6 +56,13 @@ def test_what_holds_no_tags_ends_in_none(reply):
         (['{"tags": ["#how-to", "gardening", "#1 PRIORITY", "How To"]}'], ["How-To", "#1 priority"]),
         (["编程, how to"], ["编程", "How-To"]),
         (['{"tags": []}'], []),
+        (["None of these apply."], []),
+        (["- [x] How-To\n- [ ] 编程"], ["How-To"]),
+        (["- How-To\n\nNot relevant:\n- 编程"], ["How-To"]),
+        (["How-To and 编程"], ["How-To", "编程"]),
+        (["Q, A"], ["Q, A"]),
+        (['{"tags": ["q, a"]}'], ["Q, A"]),
+        (["编程: no\nHow-To: yes"], ["How-To"]),
         (['{"tags": ["gardening"]}', '{"tags": ["Q, A"]}'], ["Q, A"]),
     ],
 )
@@ -62,6 +76,23 @@ def test_choices_come_back_letter_for_letter(replies, tags):
 def test_bad_options_for_tags_are_refused(options):
     with pytest.raises(InputError):
         tasks.tags(CHAT, **options)
+
+
+@pytest.mark.parametrize(
+    ("reply", "tags"),
+    [
+        *[
+            (each, ["部署", "容器"])
+            for each in ("#部署# #容器#", "#部署#容器", "【部署】【容器】", "部署 容器", "标签是部署、容器")
+        ],
+        *[(each, []) for each in ("无", "暂无标签", "没有合适的标签")],
+        ('{"tags": ["超时", "rate limiting", "CI/CD"]}', ["超时", "CI/CD"]),
+    ],
+)
+def test_tags_in_chinese(reply, tags):
+    with fake_model(reply):
+        result = twintrack.sync.generate_tags("服务上线以后接口总是很慢，怎么办？")
+    assert (result.value.tags, result.reason) == (tags, None)
 
 
 def test_starters_are_about_the_space():

@@ -107,3 +107,15 @@ async def test_a_prompt_that_is_too_long_never_costs_the_title(client, provider,
     provider.script(reply)
     result = await client.generate_title_and_space(MESSAGE * 200, [*MANY, BAKING])
     assert (result.value.title, result.space, result.reason) == ("Dense Sourdough", space, None)
+
+
+def test_one_space_s_agents_do_not_crowd_out_the_others():
+    crowded = {"label": "Sourdough", "agents": [f"Helper number {number}" for number in range(2000)]}
+    assert '"Travel"' in tasks.title_space_agent(MESSAGE, [crowded, "Travel"]).messages[0]["content"]
+
+
+async def test_an_embedder_that_gives_zeros_is_not_trusted(provider):
+    provider.script(FILED)
+    client = Client(base_url=provider.url, model="m", embedder=SimpleNamespace(get_embedding=lambda text: [0.0, 0.0]))
+    await client.generate_title_and_space(MESSAGE, [*MANY, BAKING])
+    assert "Baking" in prompt_of(provider.requests[0])

@@ -55,6 +55,8 @@ def test_instructions_may_ask_for_another_language():
     [
         (["Fixing the Crumb of a Dense Loaf"], "Fixing the Crumb"),
         (["My Pumpernickelsourdough", "Dense Loaf"], "Dense Loaf"),
+        (["A Small Budget: $1,500,000"], "A Small Budget"),
+        (["Dense Loaves (Baking Notes)"], "Dense Loaves"),
         (["", ""], "Why is my sourdough"),
     ],
 )
@@ -79,13 +81,28 @@ def test_a_short_subject_is_one(message):
     assert not titled(message, "Some Basics").provisional
 
 
+@pytest.mark.parametrize("title", ["API Rate Limiting", "Request Timeout"])
+def test_a_trouble_may_be_the_subject_in_other_words_than_the_user_s(title):
+    assert titled("How do I stop one user from flooding my app?", f'{{"title": "{title}"}}').value.title == title
+
+
 def test_only_a_title_s_fallback_is_provisional():
     assert titled(BREAD, "", "").meta()["provisional"]
     with fake_model("", ""):
         assert not twintrack.sync.generate_tags(BREAD).provisional
 
 
-@pytest.mark.parametrize("replies", [['{"title": "**My  bread.** "}'], ["My Bread"], ["Unchanged."], ["", ""]])
+@pytest.mark.parametrize(
+    "replies",
+    [
+        ['{"title": "**My  bread.** "}'],
+        ["My Bread"],
+        ["No change needed"],
+        ["My bread (unchanged)"],
+        ["沿用原标题"],
+        ["", ""],
+    ],
+)
 def test_the_current_title_stays_letter_for_letter(replies):
     assert titled(BREAD, *replies, current="**My  bread.** ", max_length=5).value.title == "**My  bread.** "
 
@@ -93,6 +110,9 @@ def test_the_current_title_stays_letter_for_letter(replies):
 def test_a_chat_that_has_moved_on_gets_a_new_title():
     moved = chat(BREAD, "Proof it longer.", "Now plan a trip to Lisbon.")
     assert titled(moved, "Lisbon Trip", current="Dense Bread").value.title == "Lisbon Trip"
+    assert titled(moved, "Lisbon to Porto", current="Porto to Lisbon").value.title == "Lisbon to Porto"
+    assert titled(moved, "Keep Bread Fresh", current="Bread").value.title == "Keep Bread Fresh"
+    assert titled(moved, "Current title: Bread\nNew title: Lisbon Trip", current="Bread").value.title == "Lisbon Trip"
     assert "Dense Bread" in tasks.title(moved, current="Dense Bread").messages[1]["content"]
 
 
@@ -130,6 +150,12 @@ LOG = "2026-03-04 10:00:01 INFO starting\nTraceback (most recent call last):\n  
         (f"{LOG * 200}Why does my import fail?", "Why does my import fail?"),
         ("```\nx = y\n```\nWhat is wrong here?", "What is wrong here?"),
         (LOG, "KeyError: 'id'"),
+        (f"Hello, I hope you are doing well. My name is Sam. {BREAD}", BREAD),
+        (f"Hi team,\n\n{BREAD}", BREAD),
+        ("$ docker compose up\nport is already allocated\nHow can I free the port?", "How can I free the port?"),
+        ("API_KEY=sk-abc123def456ghi789 why is this not working", "why is this not working"),
+        ("/etc is full", "/etc is full"),
+        ([*chat("hi"), {"role": "tool", "content": "Customer 7 owes 400."}], "hi"),
         ("[1, 2, 3]", "[1, 2, 3]"),
         ("hi", "hi"),
     ],

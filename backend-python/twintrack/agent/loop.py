@@ -3,7 +3,8 @@
 import asyncio
 import inspect
 import json
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -23,7 +24,7 @@ from twintrack.messages import Chat, Message, as_messages, with_instructions
 from twintrack.parsing.actions.read import Action, FinalAnswer, RefusedActionError, parse_action
 from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.parsing.words import fold
-from twintrack.task import T, Task
+from twintrack.task import Task
 from twintrack.usage import Usage
 
 MAX_OBSERVATION = 4000
@@ -32,26 +33,29 @@ _LONGEST_QUOTED_REPLY = 2000
 Tools = Iterable[Tool | Callable[..., Any]]
 
 
-class Spent:
-    """What the steps of one run have cost. Around the run, it gives an error the whole cost, and the run a span."""
+class _Spent:
+    """What the steps of one run have cost."""
 
     def __init__(self) -> None:
-        self.usage, self._reply = Usage(), ""
+        self.usage, self.reply = Usage(), ""
 
     def add(self, call: Call) -> None:
-        self.usage, self._reply = self.usage + call.tally.usage, call.tally.last_reply
+        self.usage, self.reply = self.usage + call.tally.usage, call.tally.last_reply
 
-    async def around(self, run: Callable[["Spent"], Awaitable[T]]) -> T:
-        with span_of("invoke_agent", "twintrack"):
-            try:
-                return await run(self)
-            except TwintrackError as error:
-                error.usage, error.reply = self.usage + error.usage, error.reply or self._reply
-                raise
+
+@contextmanager
+def _run() -> Iterator[_Spent]:
+    """Gives a run its span, and an error that ends it the cost of all its steps."""
+    spent = _Spent()
+    with span_of("invoke_agent", "twintrack"):
+        try:
+            yield spent
+        except TwintrackError as error:
+            error.usage, error.reply = spent.usage + error.usage, error.reply or spent.reply
+            raise
 
 
 async def run_loop(
-    spent: Spent,
     service: StreamChatService,
     question: str,
     given_tools: Tools,
@@ -68,25 +72,25 @@ async def run_loop(
     tools = _by_name(given_tools)
     messages = with_instructions(as_messages(question), prompts.instructions(protocol, [*tools.values()], instructions))
     steps: list[Step] = []
-    for _ in _step_numbers(max_steps):
-        call, move = await _next_move(service, messages, tools, deadline)
-        spent.add(call)
-        if isinstance(move, FinalAnswer):
-            return AgentRun(question, steps, move.text, move.thought, spent.usage)
-        if isinstance(move, Action):
-            # The model is shown its action as it was read, without whatever it made up after it.
-            step, said = await _perform(tools[move.name], move), prompts.turn(protocol, move)
-        else:
-            step, said = _unusable(move), call.reply.content.partition(prompts.STOP)[0][:_LONGEST_QUOTED_REPLY]
-        steps.append(step)
-        if on_step and inspect.isawaitable(pending := on_step(step)):
-            await pending
-        messages = [*messages, *_exchange(said, step)]
-    raise StepLimitError(f"The agent had no answer after {max_steps} steps.", steps)
+    with _run() as spent:
+        for _ in _step_numbers(max_steps):
+            call, move = await _next_move(service, messages, tools, deadline)
+            spent.add(call)
+            if isinstance(move, FinalAnswer):
+                return AgentRun(question, steps, move.text, move.thought, spent.usage)
+            if isinstance(move, Action):
+                # The model is shown its action as it was read, without whatever it made up after it.
+                step, said = await _perform(tools[move.name], move), prompts.turn(protocol, move)
+            else:
+                step, said = _unusable(move), call.reply.content.partition(prompts.STOP)[0][:_LONGEST_QUOTED_REPLY]
+            steps.append(step)
+            if on_step and inspect.isawaitable(pending := on_step(step)):
+                await pending
+            messages = [*messages, *_exchange(said, step)]
+        raise StepLimitError(f"The agent had no answer after {max_steps} steps.", steps)
 
 
 async def run_single_tool(
-    spent: Spent,
     service: StreamChatService,
     chat: Chat,
     given: Tool | Callable[..., Any],
@@ -97,20 +101,21 @@ async def run_single_tool(
     asked = f"Give the arguments for this tool.\n{prompts.describe([tool])}\nReply with only their JSON object."
     messages = with_instructions(as_messages(chat), asked)
     steps: list[Step] = []
-    for _ in _step_numbers(max_steps):
-        task: Task[Any] = Task(
-            name="tool_arguments", schema=tool.parameters, messages=messages, schema_in_prompt=True, think=True
-        )
-        call = Call(service, task_job(task), deadline=deadline)
-        try:
-            steps.append(await _perform(tool, Action(tool.name, (await call.run()).output)))
-        except ParseError as error:
-            steps.append(Step(None, None, f"Error: {error} Nothing was run.", error.code))
-        spent.add(call)
-        if steps[-1].error is None:
-            return steps[-1]
-        messages = [*messages, *_exchange(call.reply.content, steps[-1])]
-    raise StepLimitError(f"The tool {tool.name} still failed after {max_steps} steps.", steps)
+    with _run() as spent:
+        for _ in _step_numbers(max_steps):
+            task: Task[Any] = Task(
+                name="tool_arguments", schema=tool.parameters, messages=messages, schema_in_prompt=True, think=True
+            )
+            call = Call(service, task_job(task), deadline=deadline)
+            try:
+                steps.append(await _perform(tool, Action(tool.name, (await call.run()).output)))
+            except ParseError as error:
+                steps.append(Step(None, None, f"Error: {error} Nothing was run.", error.code))
+            spent.add(call)
+            if steps[-1].error is None:
+                return steps[-1]
+            messages = [*messages, *_exchange(call.reply.content, steps[-1])]
+        raise StepLimitError(f"The tool {tool.name} still failed after {max_steps} steps.", steps)
 
 
 def _step_numbers(max_steps: int) -> range:

@@ -14,8 +14,8 @@ _FAILURES_IN_A_ROW = 3
 _FIRST_COOLDOWN, _LONGEST_COOLDOWN = 8.0, 30.0
 
 
-class Health:
-    """A circuit breaker. It takes no lock: at worst, two threads both make the one trial call."""
+class CircuitBreaker:
+    """It takes no lock: at worst, two threads both make the one trial call."""
 
     def __init__(self) -> None:
         self.outage: TwintrackError | None = None  # The last failure, while the model is thought to be down.

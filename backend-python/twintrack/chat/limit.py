@@ -23,7 +23,7 @@ _TIMER_SLACK = 0.02  # Timers fire late, so a request may make up this much lost
 
 
 @dataclass(slots=True)
-class Turn:
+class Permit:
     """One request that was let through."""
 
     at: float
@@ -43,7 +43,7 @@ class Limit:
         self._at_once = self._most_at_once if self._most_at_once < math.inf else _FIRST_AT_ONCE
         self._before_rise: float | None = None
         self._per_second = self._most_per_second
-        self._sent: deque[Turn] = deque(maxlen=1024)
+        self._sent: deque[Permit] = deque(maxlen=1024)
         self._changed_at = self._slowed_at = self._first_slowed_at = -math.inf
         self._slowdowns = self._refusals_in_a_row = 0
         self._lowerings = 0  # Of the rate, since the last step up.
@@ -61,14 +61,14 @@ class Limit:
         self._at_once *= 2
         return self.seconds_to_wait(now, in_flight)
 
-    def take(self, now: float, in_flight: int) -> Turn:
+    def take(self, now: float, in_flight: int) -> Permit:
         self._next_at = max(self._next_at, now - _TIMER_SLACK) + 1 / self._per_second
         if self._refusals_in_a_row > 1:
             self.paused_until = now + self._pause()  # While everything is refused, requests go out singly.
-        self._sent.append(Turn(now, in_flight + 1, filled=in_flight + 1 >= int(self._at_once)))
+        self._sent.append(Permit(now, in_flight + 1, filled=in_flight + 1 >= int(self._at_once)))
         return self._sent[-1]
 
-    def accepted(self, turn: Turn, now: float) -> None:
+    def accepted(self, turn: Permit, now: float) -> None:
         if turn.at < self._changed_at or not self._slowdowns:
             return
         self._refusals_in_a_row, self.paused_until = 0, min(self.paused_until, turn.at)
@@ -76,7 +76,7 @@ class Limit:
             self._speed_up(turn, _STEP if self._caution > _LEAST_CAUTION else _LEAP)
             self._changed_at, self._caution = now, max(self._caution / 2, _LEAST_CAUTION)
 
-    def refused(self, turn: Turn, now: float, in_flight: int, retry_after: float | None) -> None:
+    def refused(self, turn: Permit, now: float, in_flight: int, retry_after: float | None) -> None:
         turn.refused = True
         is_news = turn.at >= self._slowed_at  # The others were on their way when the last refusal came.
         if not self._slowdowns:
@@ -88,14 +88,14 @@ class Limit:
         elif is_news:
             self._slow_down(turn, now, retry_after)
 
-    def _speed_up(self, turn: Turn, factor: float) -> None:
+    def _speed_up(self, turn: Permit, factor: float) -> None:
         self._before_rise, self._lowerings = self._at_once if turn.filled else None, 0
         if turn.filled:
             self._at_once = min(self._most_at_once, max(self._at_once + 1, self._at_once * factor))
         else:
             self._per_second = min(self._most_per_second, self._per_second * factor)
 
-    def _slow_down(self, turn: Turn, now: float, retry_after: float | None) -> None:
+    def _slow_down(self, turn: Permit, now: float, retry_after: float | None) -> None:
         measured = self._accepted_per_second(turn)
         if self._before_rise and turn.at_once > self._before_rise:
             self._at_once = self._before_rise
@@ -116,7 +116,7 @@ class Limit:
         recent = list(self._sent)[-64:]
         return self._lowerings >= _MOST_LOWERINGS and sum(turn.refused for turn in recent) < len(recent) / 4
 
-    def _accepted_per_second(self, refused: Turn) -> float:
+    def _accepted_per_second(self, refused: Permit) -> float:
         """In the second before a refusal, or in as long as it takes to count a few."""
         before = [turn.at for turn in self._sent if turn.at <= refused.at and not turn.refused]
         counted = before[-max(_FEWEST_TO_MEASURE, sum(at > refused.at - 1 for at in before)) :]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from twintrack.chat.dialect import Dialect
-from twintrack.chat.health import Health
+from twintrack.chat.health import CircuitBreaker
 from twintrack.chat.request import Body, ChatRequest, Chunk
 from twintrack.chat.throttle import Throttle
 from twintrack.task import Task
@@ -18,7 +18,7 @@ class ModelState:
 
     dialect: Dialect = field(default_factory=Dialect)
     throttle: Throttle = field(default_factory=Throttle)
-    health: Health = field(default_factory=Health)
+    health: CircuitBreaker = field(default_factory=CircuitBreaker)
 
 
 class ChatModel(ABC):

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from twintrack.chat.limit import Limit, Turn
+from twintrack.chat.limit import Limit, Permit
 from twintrack.errors import DeadlineError, ProviderError
 from twintrack.forking import after_fork
 
@@ -72,20 +72,20 @@ class Throttle:
         finally:
             self._release(turn)
 
-    def _accepted(self, turn: Turn) -> None:
+    def _accepted(self, turn: Permit) -> None:
         with self._lock:
             self.answers += 1
             self._limit.accepted(turn, time.monotonic())
             self._wake_head()
 
-    def _release(self, turn: Turn) -> None:
+    def _release(self, turn: Permit) -> None:
         with self._lock:
             self.in_flight -= 1
             if not (self.in_flight or self._queue or turn.refused):
                 self._limit.forget()  # The rush is over, and the next may meet another limit.
             self._wake_head()
 
-    def _take_if_free(self, by: float) -> Turn | None:
+    def _take_if_free(self, by: float) -> Permit | None:
         with self._lock:
             if self._limit.paused_until < by:
                 return self._take() if not self._queue and self._seconds_to_wait() == 0 else None
@@ -95,7 +95,7 @@ class Throttle:
         message = f"The provider has asked for no requests in the next {seconds:.0f} seconds."
         raise ProviderError(message, code="rate_limited", retry_after=seconds)
 
-    async def _wait(self, by: float, first: bool) -> Turn:
+    async def _wait(self, by: float, first: bool) -> Permit:
         waiter, seconds = _Waiter(), by - time.monotonic()
         with self._lock:
             self._queue[waiter] = None
@@ -112,7 +112,7 @@ class Throttle:
                 self._queue.pop(waiter, None)
                 self._wake_head()
 
-    async def _reach_head(self, waiter: _Waiter) -> Turn:
+    async def _reach_head(self, waiter: _Waiter) -> Permit:
         while True:
             with self._lock:
                 waiter.woken.clear()
@@ -127,7 +127,7 @@ class Throttle:
         seconds = self._limit.seconds_to_wait(time.monotonic(), self.in_flight)
         return seconds and max(seconds, _TIMER_RESOLUTION)
 
-    def _take(self) -> Turn:
+    def _take(self) -> Permit:
         turn = self._limit.take(time.monotonic(), self.in_flight)
         self.in_flight += 1
         return turn

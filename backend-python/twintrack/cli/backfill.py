@@ -58,6 +58,8 @@ def backfill(
     options = TaskOptions(
         language=language, instructions=instructions, max_length=max_length, count=count, choices=choices or None
     )
+    if schema and task != "title":
+        raise InputError("Give --task or --schema, not both.")
     make = _for_schema(schema, options) if schema else _for_task(task, options, given_spaces(space, spaces), owner)
     filling = Filling(source, out, make, limit)
     try:

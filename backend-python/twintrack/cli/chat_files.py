@@ -1,5 +1,6 @@
 """A file of chats, as JSON Lines, a JSON array or CSV. It is read one record at a time."""
 
+import ast
 import csv
 import json
 import re
@@ -10,7 +11,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from twintrack.errors import InputError
-from twintrack.messages import Message, as_messages
+from twintrack.messages import Message, text_of, with_all_roles
+from twintrack.tasks.conversation import Conversation
 
 LONGEST_RECORD = 20_000_000  # Characters.
 
@@ -56,7 +58,8 @@ def read_chats(path: Path) -> Iterator[ChatRecord | BadRecord]:
 
 def no_usable_record(path: Path, first: BadRecord | None) -> InputError:
     why = f"In line {first.line}, {first.problem}" if first else "It is empty."
-    return InputError(f"{path} holds no record with an `id`, and a `message` or `messages`. {why}")
+    wanted = "with an `id`, and a `message` or `messages`; in JSON, one to a line or in an array at the top"
+    return InputError(f"{path} holds no record {wanted}. {why}")
 
 
 def _rows(path: Path) -> Iterator[Row]:
@@ -68,7 +71,8 @@ def _rows(path: Path) -> Iterator[Row]:
             if "\0" in start[:4]:
                 raise UnicodeError
             file.seek(0)
-            yield from {"[": _array_rows, "{": _line_rows, "": _line_rows}.get(start[:1], _csv_rows)(file)
+            is_lines = start[:1] in ("{", "") or start.partition("\n")[2].lower().startswith('{"id"')
+            yield from (_array_rows if start[:1] == "[" else _line_rows if is_lines else _csv_rows)(file)
     except UnicodeError:
         raise InputError(f'{path} is not UTF-8; save it again in that encoding ("CSV UTF-8" in Excel).') from None
     except OSError as error:
@@ -152,15 +156,24 @@ def _record(line: int, row: Any) -> ChatRecord | BadRecord:
     if not isinstance(row, dict):
         return BadRecord(line, "it is not an object.")
     fields = dict(zip(_names(row), row.values(), strict=True))
-    key, chat = fields.get("id"), fields.get("messages") or fields.get("message")
+    key: Any = fields.get("id")
+    chat = fields.get("messages") or fields.get("message")
     if type(key) not in (str, int) or not str(key).strip():
         return BadRecord(line, "it has no `id` that is a text or a whole number.")
     if not chat:
         return BadRecord(line, "it has no `message` or `messages`.")
     try:
         is_encoded = isinstance(chat, str) and chat is fields.get("messages")
-        return ChatRecord(line, key, as_messages(json.loads(chat, strict=False) if is_encoded else chat), fields)  # type: ignore[arg-type]
+        messages = with_all_roles(_decoded(chat) if is_encoded else chat)
     except InputError as error:
         return BadRecord(line, f"{str(error)[0].lower()}{str(error)[1:]}")
-    except (ValueError, RecursionError):
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return BadRecord(line, "its `messages` are not JSON; for plain text, name the field `message`.")
+    if not text_of(messages[-1]) and Conversation.of(messages, None).is_blank:
+        return BadRecord(line, "it has only attachments, and no text to go by.")
+    return ChatRecord(line, key, messages, fields)
+
+
+def _decoded(cell: str) -> Any:
+    """pandas writes a list of messages as Python would."""
+    return ast.literal_eval(cell) if cell.lstrip().startswith("[{'") else json.loads(cell, strict=False)

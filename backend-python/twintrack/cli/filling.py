@@ -1,39 +1,37 @@
 """What `backfill` does: one pass to count and check the records, and one to work through them."""
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import aclosing, contextmanager, nullcontext
+from contextlib import aclosing
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.live import Live
-from rich.text import Text
-
 from twintrack.cli.chat_files import BadRecord, ChatRecord, no_usable_record, read_chats
+from twintrack.cli.progress import progress
 from twintrack.cli.results_file import Results, results_in
 from twintrack.cli.terminal import tell
 from twintrack.client import Client
-from twintrack.errors import InputError
+from twintrack.errors import InputError, ParseError
 from twintrack.generation.batch import Outcome
 from twintrack.generation.report import code_of
 from twintrack.messages import Chat, text_of
+from twintrack.parsing.fitting.schemas import compiled
 from twintrack.result import Result
 from twintrack.task import Task, wire_reply
+from twintrack.tasks.conversation import LONGEST_CHAT
 
-_SECONDS_BETWEEN_LINES = 10  # Of progress, where standard error is no terminal.
 _MOST_NAMED = 100
-_LONGEST_CHAT_SENT = 6000
 
 
 class Filling:
     def __init__(self, source: Path, out: Path, make: Callable[[Chat], Task[Any]], limit: int | None) -> None:
         if out.exists() and source.exists() and out.samefile(source):
             raise InputError("--out is the file of chats itself; give another.")
+        if out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+            raise InputError("The results are JSON Lines; give --out a name such as results.jsonl.")
         self._source, self._out, self._make, self._limit = source, out, make, limit
         self._sample = make("An example")  # A bad option fails here, and not for each record.
         self.failures: Counter[str] = Counter()
@@ -43,19 +41,29 @@ class Filling:
 
     async def run(self, client: Client) -> None:
         self._check_source()
-        sample = self._sample
-        reply = wire_reply(sample, Result(value=sample.fallback and sample.fallback(), track="fallback", task=""))
-        with results_in(self._out, reply.keys()) as results:
+        with results_in(self._out, self._is_ours) as results:
             self._pending = sum(1 for _ in self._to_do(results)) if results.done else self._records
             self._started = time.monotonic()
             tasks = (
                 ((each.id, each.line, self._size_of(each)), self._make(each.chat)) for each in self._to_do(results)
             )
-            with _progress(self._status) as show:
+            with progress(self._status) as show:
                 async with aclosing(client.map(islice(tasks, self._limit))) as outcomes:
                     async for outcome in outcomes:
                         self._record(outcome, results)
                         show()
+
+    def _is_ours(self, row: dict[str, Any]) -> bool:
+        task = self._sample
+        reply = wire_reply(task, Result(value=task.fallback and task.fallback(), track="fallback", task=task.name))
+        if row.keys() != {"id", "meta", *reply}:
+            return False
+        try:
+            if "value" in reply:  # The schema may be another than last time.
+                compiled(task.schema).build(row["value"])
+        except ParseError:
+            return False
+        return True
 
     def _check_source(self) -> None:
         bad: list[BadRecord] = []
@@ -77,7 +85,7 @@ class Filling:
     def _size_of(self, record: ChatRecord) -> int:
         said = sum(len(text_of(message)) for message in record.chat)
         is_whole = self._sample.name == "custom"
-        return len(text_of(self._sample.messages[0])) + (said if is_whole else min(said, _LONGEST_CHAT_SENT))
+        return len(text_of(self._sample.messages[0])) + (said if is_whole else min(said, LONGEST_CHAT))
 
     def _record(self, outcome: Outcome, results: Results) -> None:
         key, line, size = outcome.key
@@ -124,33 +132,3 @@ class Filling:
             yield f"All {self._records:,} chats {estimate or 'cannot be costed: the provider counts no tokens'}."
         if figures["left"]:
             yield f"{figures['left']:,} are left. Run it again{' without --limit' if self._limit else ''}."
-
-
-@contextmanager
-def _progress(status: Callable[[], str]) -> Iterator[Callable[[], None]]:
-    """The block calls what it is given after each step. A warning that every task would repeat is shown once."""
-    console, logger, last_line, last_warning = (
-        Console(stderr=True),
-        logging.getLogger("twintrack"),
-        time.monotonic(),
-        "",
-    )
-
-    def show() -> None:
-        nonlocal last_line
-        if not console.is_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-            last_line = time.monotonic()
-            tell(status())
-
-    def is_news(record: logging.LogRecord) -> bool:
-        nonlocal last_warning
-        before, last_warning = last_warning, record.getMessage()
-        return before != last_warning
-
-    logger.addFilter(is_news)
-    try:
-        live = Live(console=console, get_renderable=lambda: Text(status()), transient=True)
-        with live if console.is_terminal else nullcontext():
-            yield show
-    finally:
-        logger.removeFilter(is_news)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,9 +15,9 @@ _LINE_START = b'{"id": '
 
 
 class Results:
-    def __init__(self, file: BinaryIO, keys: Set[str]) -> None:
-        """Read what an earlier run wrote. `keys` are those of this task's replies."""
-        self._file, self._keys = file, {"id", "meta", *keys}
+    def __init__(self, file: BinaryIO, is_ours: Callable[[dict[str, Any]], bool]) -> None:
+        """Read what an earlier run wrote. `is_ours` says whether a line is a reply of this run's task."""
+        self._file, self._is_ours = file, is_ours
         self.done: set[str] = set()
         file.seek(0)
         for number, line in enumerate(file, 1):
@@ -32,7 +32,7 @@ class Results:
             self._file.truncate(self._file.tell() - len(line))  # A kill tore it.
             return
         if row is not None:
-            if not isinstance(row, dict) or row.keys() != self._keys:
+            if not isinstance(row, dict) or not self._is_ours(row):
                 raise self._foreign(number)
             self.done.add(str(row["id"]))
         if not line.endswith(b"\n"):
@@ -51,11 +51,11 @@ class Results:
 
 
 @contextmanager
-def results_in(path: Path, keys: Set[str]) -> Iterator[Results]:
+def results_in(path: Path, is_ours: Callable[[dict[str, Any]], bool]) -> Iterator[Results]:
     try:
         with path.open("a+b") as file:
             _lock(file)
-            yield Results(file, keys)
+            yield Results(file, is_ours)
     except BlockingIOError:
         raise InputError(f"Another back-fill is writing to {path}.") from None
     except OSError as error:

@@ -32,20 +32,14 @@ class Embedder:
         if time.monotonic() < self._rests_until:
             return None
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(seconds) as limit:
                 message = await self._vectors.of_message(text)
                 nearness = await self._vectors.of_options(options) @ message
-        except TimeoutError:
-            logger.warning("The embedder is still at work, so this call chooses its spaces by their words.")
-            return None
         except Exception as error:  # noqa: BLE001 - Each embedder has errors of its own, which may echo a key.
-            self._rests_until = time.monotonic() + _SECONDS_TO_REST
-            what = (
-                f"HTTP {error.response.status_code}"
-                if isinstance(error, httpx2.HTTPStatusError)
-                else type(error).__name__
-            )
-            logger.warning("The embedder failed (%s), so spaces are chosen by their words for now.", what)
+            if not limit.expired():
+                self._rests_until = time.monotonic() + _SECONDS_TO_REST
+            state = "is still at work" if limit.expired() else f"failed ({_name_of(error)})"
+            logger.warning("The embedder %s, so spaces are chosen by their words for now.", state)
             return None
         return [int(index) for index in np.argsort(-nearness, kind="stable")]
 
@@ -61,3 +55,7 @@ class Embedder:
         )
         rows = sorted(reply.raise_for_status().json()["data"], key=lambda row: row.get("index", 0))
         return [row["embedding"] for row in rows]
+
+
+def _name_of(error: Exception) -> str:
+    return f"HTTP {error.response.status_code}" if isinstance(error, httpx2.HTTPStatusError) else type(error).__name__

@@ -71,8 +71,8 @@ class Vectors:
 
     def _encoded(self, texts: list[str]) -> Matrix:
         rows = np.array(self._encode(texts), dtype=np.float32)
-        if rows.ndim != 2 or len(rows) != len(texts) or not rows.size:
-            raise ValueError("the embedder did not give one vector for each text")
+        if rows.ndim != 2 or len(rows) != len(texts) or not (np.isfinite(rows).all() and rows.any(axis=1).all()):
+            raise ValueError("the embedder did not give a usable vector for each text")
         return unit(rows)
 
 

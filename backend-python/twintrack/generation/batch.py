@@ -52,7 +52,7 @@ class _Entry:
 
 
 class Batch:
-    """Its driver adds tasks while it `wants_more` and awaits `step`, so tasks are made in the caller's thread."""
+    """The caller adds tasks while it `wants_more`, then awaits `step`. So their iterable is read in their thread."""
 
     def __init__(self, chat: StreamChatService, deadline: float | None, max_pause: float) -> None:
         self._chat, self._max_pause = chat, max_pause
@@ -139,7 +139,7 @@ class Batch:
         if isinstance(error, TwintrackError) and _may_be_outage(error) and self._hold_back(entry, error):
             return None
         result: Result[Any] | None = None if error else cast(DoneEvent, work.result()).result
-        if result and result.reason:  # The task needed no request to know that there is nothing to ask.
+        if result and result.reason:  # A blank chat gets a fallback without any request, and none is handed on.
             error = InputError("There is nothing for a model to go by.", code=result.reason)
             result = None
         return Outcome(key=entry.key, task=entry.task, result=result, error=error, usage=entry.usage)

@@ -81,18 +81,9 @@ class StreamChatService:
         """Just the `DoneEvent` of `stream_chat`."""
         return await Call(self, chat_job(chat, output_schema, temperature)).run()
 
-    async def _send(self, attempt: Attempt, reply: Reply, job: Job) -> DoneEvent:
-        await attempt.receive(reply)
-        output = None
-        if (schema := attempt.request.output_schema) is not None:
-            text = reply.raw if job.task else reply.content  # For a task, setting reasoning aside is a repair.
-            context = job.task.context if job.task else None
-            output, reply.losses = await attempt.parse(len(text), lambda: track_one(text, schema, context))
-        return reply.done(output)
-
 
 def variant(chat: StreamChatService, **changes: Any) -> StreamChatService:
-    """A copy with other `models`, `options`, `metadata` or `observers`."""
+    """A copy with other `settings`, `models`, `options`, `metadata` or `observers`."""
     other = copy.copy(chat)
     vars(other).update(changes)
     return other
@@ -170,7 +161,8 @@ class Call:
                     raise
                 if not await retries.make_ready(failure, self.reply) and not (job := await self._shorter_job(failure)):
                     raise
-                if failure.code != "request_rejected" or self.reply.length:  # A step down is no news for a reader.
+                # Sending again without a rejected parameter needs no event, unless text was already streamed.
+                if failure.code != "request_rejected" or self.reply.length:
                     self._announce_retry(failure)
 
     async def _attempt(self, job: Job, retries: Retries) -> DoneEvent:
@@ -181,7 +173,7 @@ class Call:
             job.request.with_options(self._chat.options), job.early_end, self._chat.settings.log_text
         )
         self.reply = reply = Reply(self._emit, partials=job.request.output_schema is not None, verbatim=job.verbatim)
-        done = await self._chat._send(attempt, reply, job)
+        done = await _send(attempt, reply, job)
         retries.accepted()
         if task is None:
             if reply.finish_reason is None:
@@ -232,7 +224,7 @@ class Call:
         return task.provisional == "always" and isinstance(failure, ParseError)
 
     def _keep_cause(self, failure: TwintrackError) -> None:
-        """A validator's bug stays in sight, whatever the next reply is."""
+        """Keep a validator's exception as the cause, even if a later attempt fails for another reason."""
         if isinstance(failure, ParseError):
             failure.__cause__ = self._validator_fault = failure.__cause__ or self._validator_fault
 
@@ -282,6 +274,16 @@ class Call:
     def _counts(self) -> dict[str, Any]:
         spent = {"attempts": self.tally.attempts, "usage": self.tally.usage, "ms": self.clock.ms}
         return {"task": self._given.name, "model": self.model.name, **spent}
+
+
+async def _send(attempt: Attempt, reply: Reply, job: Job) -> DoneEvent:
+    await attempt.receive(reply)
+    output = None
+    if (schema := attempt.request.output_schema) is not None:
+        text = reply.raw if job.task else reply.content  # For a task, setting reasoning aside is a repair.
+        context = job.task.context if job.task else None
+        output, reply.losses = await attempt.parse(len(text), lambda: track_one(text, schema, context))
+    return reply.done(output)
 
 
 def _read(task: Task[Any], done: DoneEvent, reply: Reply) -> tuple[Any, Track, tuple[Repair, ...]]:

@@ -75,7 +75,7 @@ class Retries:
         if self._tries >= _MOST_TRIES or self._waits >= _MOST_TRIES_IN_A_CROWD:
             return False
         if failure.code == "rate_limited" and not self._clock.counts_queue:
-            return True  # The queue holds it back for as long, and there the wait is free.
+            return True  # The throttle delays the retry, and that wait does not count against the deadline.
         return await self._sleep(backoff(self._tries) if failure.retry_after is None else failure.retry_after)
 
     async def _sleep(self, seconds: float) -> bool:

@@ -6,8 +6,8 @@ from agno.exceptions import CheckTrigger, OutputCheckError
 from pydantic_core import to_json
 
 from twintrack.errors import ParseError, TwintrackError
+from twintrack.integrations.reading import whole_value
 from twintrack.parsing.endings import UNTOLD
-from twintrack.parsing.recover import parse
 
 __all__ = ["recover"]
 
@@ -22,7 +22,7 @@ def recover(run_output: Any, run_context: Any) -> None:
         return
     text, reasoning = _last_reply(run_output)
     try:
-        run_output.content = parse(text, schema, reasoning=reasoning, finish_reason=UNTOLD).value
+        run_output.content = whole_value(text, schema, reasoning=reasoning, finish_reason=UNTOLD)
     except TwintrackError as error:
         run_output.content = None  # Agno then puts the error's message there, and no wrong value stays.
         details = {"code": error.code} | ({"reply": text} if isinstance(error, ParseError) else {})

@@ -7,9 +7,9 @@ from langchain_core.output_parsers import BaseOutputParser
 from langchain_core.outputs import ChatGeneration, Generation
 
 from twintrack.errors import ParseError
+from twintrack.integrations.reading import whole_value
 from twintrack.parsing.endings import UNTOLD
 from twintrack.parsing.fitting.schemas import SchemaSource, compiled
-from twintrack.parsing.recover import parse
 
 __all__ = ["OutputParser"]
 
@@ -44,9 +44,9 @@ class OutputParser(BaseOutputParser[T], Generic[T]):
             reasoning = str(generation.message.additional_kwargs.get("reasoning_content") or "")
         text, finish = str(generation.text), _finish_reason(details)
         try:
-            value: T = parse(
+            value: T = whole_value(
                 text, self.output_type, reasoning=reasoning, finish_reason=finish, context=self.context
-            ).value
+            )
         except ParseError as error:
             raise OutputParserException(str(error), observation=str(error), llm_output=text) from error
         return value

@@ -9,10 +9,10 @@ from pydantic_ai.output import OutputSpec
 from pydantic_core import to_json
 
 from twintrack.errors import ParseError
+from twintrack.integrations.reading import whole_value
 from twintrack.parsing.endings import UNTOLD
 from twintrack.parsing.fitting.documents import ROOT_KEY, in_object
 from twintrack.parsing.fitting.schemas import SchemaSource, compiled
-from twintrack.parsing.recover import parse
 
 __all__ = ["output"]
 
@@ -25,7 +25,7 @@ def output(schema: SchemaSource[T]) -> OutputSpec[T]:
     Only a reply that holds no value is asked for again, with the reason. `schema` is as for `twintrack.parse`, and the
     agent's `validation_context` reaches its validators.
     """
-    reader = _Reader(schema)
+    reader = _Validator(schema)
     # Pydantic AI hands a call's arguments to its type's validator unparsed, so a stand-in gets even broken JSON.
     stand_in = {
         "__is_model_like__": True,
@@ -44,7 +44,7 @@ def _described(schema: Any) -> Any:
     return create_model("Answer", **wrapper) if compiled(schema).is_wrapped else schema
 
 
-class _Reader:
+class _Validator:
     def __init__(self, schema: Any) -> None:
         self._schema = schema
 
@@ -60,6 +60,6 @@ class _Reader:
 
     def _read(self, text: str, finish_reason: str, context: Any) -> Any:
         try:
-            return parse(text, self._schema, finish_reason=finish_reason, context=context).value
+            return whole_value(text, self._schema, finish_reason=finish_reason, context=context)
         except ParseError as error:
             raise ModelRetry(str(error)) from error

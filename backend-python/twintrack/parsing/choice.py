@@ -26,7 +26,7 @@ class Reading:
     repairs: list[Repair]
 
 
-class Choice:
+class Chooser:
     def __init__(
         self, read: Callable[[Candidate], Reading], is_attempt: Callable[[Candidate], bool], first_will_do: bool
     ) -> None:

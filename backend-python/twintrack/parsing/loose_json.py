@@ -3,7 +3,7 @@
 from typing import Any
 
 from twintrack.errors import InputError, ParseError
-from twintrack.parsing.choice import Choice, Reading
+from twintrack.parsing.choice import Chooser, Reading
 from twintrack.parsing.doubts import add_doubts
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.reasoning import separate
@@ -37,7 +37,7 @@ def _json_in(text: str, partial: bool) -> Any:
     for candidate in found:
         # The caller asks for any JSON at all, so an example or a form will do where there is nothing else.
         candidate.doubts = ["placeholders" if each in ("template", "declined") else each for each in candidate.doubts]
-    choice = Choice(lambda each: Reading(each.value, []), is_attempt=lambda each: False, first_will_do=True)
+    choice = Chooser(lambda each: Reading(each.value, []), is_attempt=lambda each: False, first_will_do=True)
     choice.consider(filter(_could_be_data, found))
     value = reading.value if (reading := choice.winner()) else None
     return None if isinstance(value, Cut) and not partial else plain(value)

@@ -5,14 +5,16 @@ from typing import Any
 
 from twintrack.errors import ParseError
 from twintrack.parsing.fitting.packaging import may_label_answer
+from twintrack.parsing.fitting.scalars import to_choice
 from twintrack.parsing.fitting.shapes import Shape
 from twintrack.parsing.syntax.lines import after_marker
 from twintrack.parsing.syntax.strict import read_strict
 from twintrack.parsing.target import Target
-from twintrack.parsing.values import Bare, Cut
+from twintrack.parsing.values import Bare, Cut, Number
 from twintrack.parsing.words import fold, keys
 
 _LONGEST = 20_000
+_REASON = re.compile(r"\n| ?[(（]|,? because |，因为")
 _LABELLED = re.compile(r"\**((?:[^\W\d]+ ?){1,3}+)\**[:：=]\** *(.+)")
 
 
@@ -35,16 +37,34 @@ def _sole_scalar(text: str, shape: Shape) -> Any:
     """A bare "positive" or "42" for a schema with one such field. Any text at all would pass for a string."""
     name = shape.sole_field()
     wanted = shape.fields[name].shape if name else shape
-    if wanted is shape and shape.allows("string") and isinstance(quoted := read_strict(text), str):
-        return quoted
-    if not _is_checkable(wanted):
+    if wanted is shape and (literal := _json_scalar(text, shape)) is not None:
+        return literal
+    if not _is_checkable(shape.rest if shape.kind == "array" and shape.rest else wanted):
         return None
     lead, _, last = text.rpartition("\n")
     text = after_marker(last) or last if lead.rstrip(" \r\n*").endswith((":", "：")) else text
+    if name:
+        return {name: Bare(text)}
     labelled = _LABELLED.fullmatch(text)
-    if labelled and not name and _may_follow(labelled[1], wanted):
-        text = labelled[2]
-    return {name: Bare(text)} if name else Bare(text)
+    return Bare(labelled[2] if labelled and _may_follow(labelled[1], wanted) else _without_reason(text, wanted))
+
+
+def _json_scalar(text: str, shape: Shape) -> Any:
+    """For a type that takes any text, only JSON's own notation shows that a text is the value."""
+    value = read_strict("\n".join(line for line in text.split("\n") if not line.startswith("```")))
+    if value is None and shape.allows("null"):
+        return Bare("null")
+    return value if shape.allows("string") and type(value) in (str, int, Number) else None
+
+
+def _without_reason(text: str, shape: Shape) -> str:
+    """A choice, and then why: "Negative (the parcel is late)". The reason must name no other choice."""
+    reason = _REASON.search(text)
+    chosen = to_choice(text[: reason.start()], shape.choices) if reason and shape.texts else []
+    if not reason or len(chosen) != 1:
+        return text
+    rest = text[reason.start() :].casefold()
+    return text if any(other.casefold() in rest for other in shape.texts - {chosen[0]}) else text[: reason.start()]
 
 
 def _is_checkable(shape: Shape) -> bool:

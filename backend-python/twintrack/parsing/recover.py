@@ -1,5 +1,6 @@
 """Track two from end to end: finds a reply's candidates, fits each, and lets `choice` take the best."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing_extensions import TypeForm, TypeVar
 
 from twintrack.errors import InputError, ParseError
 from twintrack.parsing import non_answers
-from twintrack.parsing.choice import Choice, Reading
+from twintrack.parsing.choice import Chooser, Reading
 from twintrack.parsing.doubts import add_doubts
 from twintrack.parsing.endings import is_cut_off
 from twintrack.parsing.fitting.documents import ROOT_KEY
@@ -36,6 +37,9 @@ from twintrack.parsing.target import Target
 from twintrack.parsing.values import Broken, Cut, plain
 
 T = TypeVar("T", default=Any)
+
+_CHECKBOX = re.compile(r"^[-*+] \[[ xX]\] ", re.MULTILINE)
+_LONGEST_LOOKED_AT = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +124,7 @@ class _Recovery:
         self._validator_fault: BaseException | None = None
 
     def run(self, text: str, reasoning: str, finish_reason: str | None) -> Parsed[Any]:
-        choice = Choice(self._read, self._is_attempt, first_will_do=self._target.from_text is not None)
+        choice = Chooser(self._read, self._is_attempt, first_will_do=self._target.from_text is not None)
         document = read_strict(text) if text.rstrip().endswith(("}", "]")) else None
         set_aside, cut_off = [], False
         if isinstance(document, dict | list):
@@ -137,13 +141,16 @@ class _Recovery:
             raise failure from failure.__cause__ or self._validator_fault
         return Parsed(reading.value, reported([*set_aside, *reading.repairs]))
 
-    def _candidates(self, text: str, reasoning: str, cut_off: bool, choice: Choice) -> Iterator[list[Candidate]]:
+    def _candidates(self, text: str, reasoning: str, cut_off: bool, choice: Chooser) -> Iterator[list[Candidate]]:
         """Those of each notation in turn, for as long as one of that notation could still be chosen."""
         if not text.strip():
             yield last_object(checked(reasoning), self._budget)
             return
         found = bracketed(text, cut_off, self._budget)
-        if len(found) > 1 and (name := self._target.schema.shape.sole_list_field()):
+        found = [each for each in found if each.alone or not _is_mere_mark(each.value, text)]
+        schema = self._target.schema
+        name = ROOT_KEY if schema.is_wrapped and schema.shape.kind == "array" else schema.shape.sole_list_field()
+        if len(found) > 1 and name:
             yield items_in_a_row(found, name)
         # In a reply that was cut off, "[0, 5]" within a sentence is likely prose before an answer that never came.
         yield [each for each in found if each.alone or type(each.value) is not list] if cut_off else found
@@ -238,6 +245,13 @@ def _in_or_out_of_wrapper(found: Any, schema: Schema, build: Callable[[Any], T])
         with suppress(ParseError):
             return build(found)  # The type may have a field of the wrapper's name.
         raise misfit
+
+
+def _is_mere_mark(value: Any, text: str) -> bool:
+    """The box of a checklist is no list, and nor is a `[]` after a refusal."""
+    if value not in ([], ["x"], ["X"]):
+        return False
+    return bool(_CHECKBOX.search(text, 0, _LONGEST_LOOKED_AT) or non_answers.objection_to(text[:_LONGEST_LOOKED_AT]))
 
 
 def _failure(text: str, cut_off: bool) -> ParseError:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import reduce
 
 # The names are stable: callers and metrics count by them.
 KINDS = {
@@ -56,7 +57,7 @@ KINDS = {
     "dropped_emoji": "dropped an emoji that was one too many, or something that is no emoji",
     "unknown_label": "dropped a label that names none of those offered",
     "shortened": "cut the text to the length allowed",
-    "fewer_spaces": "offered the model only some of the spaces, to keep the prompt short",
+    "fewer_spaces": "offered the model only some of the spaces or choices, to keep the prompt short",
 }
 
 _MOST_REPORTED = 100
@@ -100,3 +101,7 @@ def reported(repairs: Iterable[Repair]) -> tuple[Repair, ...]:
 
 def path_to(parent: str, step: str | int) -> str:
     return f"{parent}[{step}]" if isinstance(step, int) else f"{parent}.{step[:80]}"
+
+
+def path_of(steps: Iterable[str | int]) -> str:
+    return reduce(path_to, steps, "$")

@@ -19,7 +19,7 @@ class Number(float):
         return number
 
 
-class Call(dict[str, Any]):
+class Constructor(dict[str, Any]):
     """`Name(first, key=value)`."""
 
     name: str

@@ -12,11 +12,11 @@ from twintrack.parsing.words import fold
 from twintrack.task import Task
 from twintrack.tasks.common import built_in
 from twintrack.tasks.conversation import clipped
-from twintrack.tasks.tagging import tags_from_prose, tags_hint, usable_tags
 from twintrack.tasks.text.checks import check, passing
 from twintrack.tasks.text.emojis import first_emoji
 from twintrack.tasks.text.question_reading import questions_from_prose, read_questions, usable_questions
 from twintrack.tasks.text.subject import Subject
+from twintrack.tasks.text.tag_reading import tags_from_prose, tags_hint, usable_tags
 from twintrack.tasks.text.title_reading import title_from_prose, title_hints
 from twintrack.tasks.titles import TitleResponse, with_clean_title
 from twintrack.tasks.words import keys

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from twintrack.errors import ParseError
-from twintrack.messages import Chat, Message, as_messages
+from twintrack.messages import Chat, Message, with_all_roles
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.reasoning import separate
 from twintrack.parsing.syntax.strict import whole_characters
@@ -18,7 +18,7 @@ from twintrack.tasks.wishes import Wishes
 
 _MOST_MESSAGES = 8
 _LONGEST_MESSAGE = 2000
-_LONGEST_CHAT = 6000
+LONGEST_CHAT = 6000
 _SHORT_CHAT = 1000  # For a model that found the prompt too long.
 _LONGEST_WITH_REASONING = 50_000
 _OPENINGS_TRIED = 10
@@ -29,7 +29,7 @@ _LANGUAGES = (
     "|Thai|Turkish|Ukrainian|Vietnamese|Deutsch|Español|Français|Italiano|Português|Русский|[简繁]?[体體]?中文|日本語|한국어"
 )
 _LANGUAGE_REQUEST = re.compile(
-    r"(?:^|(?<=[\s.!?。！？]))(?:(?:Please|Always) (?:reply|respond|answer)|Reply|Respond|Answer) in "
+    r"(?:^|(?<=[\s.!?。！？])(?<![:：] ))(?:(?:Please|Always) (?:reply|respond|answer)|Reply|Respond|Answer) in "
     rf"((?:[A-Z][a-z]+ )?(?:{_LANGUAGES})(?: \([\w ]{{1,30}}\))?)(?: only)?[.。]?\s*\Z"
 )
 _OUR_TAGS = re.compile(r"<(?=\s*+/?\s*+(?:conversation|current_title|space)\b)", re.IGNORECASE)
@@ -50,13 +50,15 @@ class Turn(NamedTuple):
 class Conversation:
     turns: list[Turn]
     wishes: Wishes
-    room: int = _LONGEST_CHAT
+    room: int = LONGEST_CHAT
 
     @classmethod
     def of(cls, chat: Chat, language: str | None, instructions: str | None = None) -> "Conversation":
-        """A system message is the app's word to its assistant, so only a language that it asks for counts here."""
-        turns = [_turn(message) for message in as_messages(chat)]
-        requests = (_LANGUAGE_REQUEST.search(turn.text[-200:]) for turn in reversed(turns) if turn.role != "assistant")
+        """System messages are meant for the app's assistant. Only a request for a language is read from them."""
+        turns = [_turn(message) for message in with_all_roles(chat)]
+        requests = (
+            _LANGUAGE_REQUEST.search(turn.text[-200:]) for turn in reversed(turns) if turn.role in ("user", "system")
+        )
         asked = next((request[1] for request in requests if request), None)
         said = [turn for turn in turns if turn.role != "system" and (turn.text.strip() or turn.files)]
         wishes = Wishes.of(language, instructions)
@@ -65,7 +67,7 @@ class Conversation:
     @cached_property
     def subject(self) -> Subject:
         own = [turn for turn in self._clipped_turns if turn.role == "user"]
-        names = [f"`{name}`" for turn in own for name in turn.files if name]  # In quotes, they set no language.
+        names = [f"`{name}`" for turn in own for name in turn.files if name]  # Backticks: no sign of a language.
         return self.wishes.subject("\n".join([*(turn.text for turn in own if turn.text), *names]))
 
     @cached_property
@@ -76,7 +78,7 @@ class Conversation:
 
     @cached_property
     def has_subject(self) -> bool:
-        """Not after a mere "hi". The assistant's words count only where they are about an attachment."""
+        """False for a chat of only greetings. An assistant's reply counts only if the chat has an attachment."""
         if self.first.has_subject or _without_request(self._users_turns[-1]).has_subject:
             return True
         return any(turn.files for turn in self.turns) and self.turns[-1].role == "assistant"
@@ -121,7 +123,8 @@ class Conversation:
         """The first message, which names the subject, and the last few, which say where it has gone."""
         turns = self.turns
         if len(turns) > _MOST_MESSAGES:
-            turns = [self.first, *turns[1 - _MOST_MESSAGES :]]
+            last = turns[1 - _MOST_MESSAGES :]
+            turns = last if self.first in map(_without_request, last) else [self.first, *last]
         room = self.room if len(turns) == 1 else min(_LONGEST_MESSAGE, self.room // len(turns))
         return [turn._replace(text=clipped(turn.text, room)) for turn in map(_without_reasoning, turns)]
 

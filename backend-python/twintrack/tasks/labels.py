@@ -85,8 +85,14 @@ class _Matcher:
         for rule in (self.spelled, self.mistyped):
             for cut in reversed(cuts):
                 if cut and (found := rule(text[:cut].strip())):
-                    return _only(found)
+                    return None if _is_denial(text[cut:]) else _only(found)
         return None
+
+
+def _is_denial(tail: str) -> bool:
+    """What follows the label says "no" or "does not fit", where a description would stand."""
+    words = re.sub(r"\W+", " ", tail).strip()
+    return fold(words) in keys("false") or bool(phrase("unfitting").match(words))
 
 
 def _unwrappings(text: str) -> Iterator[str]:

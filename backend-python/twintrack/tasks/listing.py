@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ _LEAST_USEFUL_DETAIL = 40
 _SHARE_FOR_NAMES = 0.7  # Where not all fits. The rest describes the likeliest spaces.
 _MARKS_AROUND_A_NAME = 16
 _EXAMPLES_SEARCHED = 5
+_AGENTS_SHOWN = 30
 
 
 class Listing(NamedTuple):
@@ -26,14 +28,14 @@ class Listing(NamedTuple):
 
 
 def listing(records: Sequence[Record], chat: str, room: int = ROOM) -> Listing:
-    """Details shrink as there are more spaces. Past that, those that share words with the chat come first."""
+    """Shorten the details to fit `room`. If that is not enough, list first those that share words with the chat."""
     count = sum(1 + len(record.agents) for record in records)
     spare = room - sum(len(each.name) + _MARKS_AROUND_A_NAME for _, each in _rows(records))
     if spare >= count * _LEAST_USEFUL_DETAIL:
         lines = [_line(lead, record, _details(record)[: spare // count]) for lead, record in _rows(records)]
         return Listing(whole_characters("\n".join(lines)) or "(none)", True)
     shown, spare = [], room
-    for lead, record in _rows(by_shared_words(records, chat)):
+    for lead, record in _rows(_with_fewer_agents(each, chat) for each in by_shared_words(records, chat)):
         if (spare := spare - len(record.name) - _MARKS_AROUND_A_NAME) < room * (1 - _SHARE_FOR_NAMES):
             break
         shown.append((lead, record))
@@ -65,7 +67,14 @@ def _stems(text: str) -> frozenset[str]:
     return frozenset(stems_of(text))
 
 
-def _rows(records: Sequence[Record]) -> Iterator[tuple[str, Record]]:
+def _with_fewer_agents(space: Record, chat: str) -> Record:
+    """So that one space's agents cannot crowd out the other spaces."""
+    if len(space.agents) <= _AGENTS_SHOWN:
+        return space
+    return replace(space, agents=tuple(by_shared_words(space.agents, chat)[:_AGENTS_SHOWN]))
+
+
+def _rows(records: Iterable[Record]) -> Iterator[tuple[str, Record]]:
     for record in records:
         yield "- ", record
         yield from (("  - agent ", agent) for agent in record.agents)

@@ -107,7 +107,10 @@ def read_name(value: Any, path: str) -> str | None:
         return None
     if isinstance(value, dict):
         wanted = keys("text", "space", "agent")
-        return read_name(next((member for key, member in value.items() if fold(key) in wanted), None), path)
+        named = [member for key, member in value.items() if fold(key) in wanted]
+        if value and not named:
+            note_loss("unknown_label", path)
+        return read_name(named[0], path) if named else None
     if isinstance(value, list):
         if len(value) > 1:
             note_loss("dropped_item", path)

@@ -8,9 +8,9 @@ from pydantic import Field, field_validator
 
 from twintrack.errors import InputError
 from twintrack.messages import Chat
+from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.repairs import note_loss
 from twintrack.parsing.syntax.strict import whole_characters
-from twintrack.parsing.words import fold
 from twintrack.task import Settled, SmallModel, Task
 from twintrack.tasks import few_shot
 from twintrack.tasks.common import Response, built_in, json_only, on_chat
@@ -18,9 +18,10 @@ from twintrack.tasks.conversation import Conversation, quoted
 from twintrack.tasks.records import Record
 from twintrack.tasks.text import markup, openings, talk
 from twintrack.tasks.text.emojis import read_emojis
-from twintrack.tasks.text.subject import Subject
+from twintrack.tasks.text.signs import own_words
+from twintrack.tasks.text.subject import NO_SUBJECT, Subject
 from twintrack.tasks.text.title_reading import INSTRUCTIONS, clean_title, title_from_prose, title_hints
-from twintrack.tasks.words import keys
+from twintrack.tasks.words import keys, phrase
 
 MAX_LENGTH = 60
 FIELDS = '"title": "<title>", "emojis": ["<emoji>"]'
@@ -31,6 +32,7 @@ _RETITLING = (
     "as it is, unless the latest messages have moved on to another subject or it does not name the subject at all."
 )
 _LOOSE_END = re.compile(r"(?: (?:an?|the|and|or|of|to|in|on|at|for|with|from|by|vs\.?|&|[-–—/]))+\Z", re.IGNORECASE)
+_UNCLOSED = re.compile(r' ?[(（《“][^)）》”]*\Z| "[^"]*\Z')
 _FEWEST_WORDS_OF_A_NEW_SUBJECT = 5  # A shorter message is likely a follow-up, such as "and how long?".
 
 
@@ -90,10 +92,15 @@ class Titling:
             from_text=self._from_prose,
             normalize=self.normalize,
             fallback=self.fallback,
-            hints=title_hints(),
+            hints=self._hints(),
             for_small_model=self.for_small_model,
             provisional="on_fallback" if self.conversation.has_subject else "always",
         )
+
+    def _hints(self) -> dict[str, Hint]:
+        hints = title_hints()
+        # Of "Current title: …" and "New title: …", the second is the answer.
+        return hints | {"title": replace(hints["title"], keys=(*keys("new_title"), *hints["title"].keys))}
 
     def normalize(self, response: Titled) -> Titled:
         if self._is_current(response.title):
@@ -107,15 +114,14 @@ class Titling:
         return {"title": text} if self._is_current(text) else title_from_prose(text, self.conversation.subject)
 
     def _is_current(self, text: str) -> bool:
-        """Also in another letter case or order of words, which would only make the sidebar flicker."""
+        """Also in another letter case or punctuation, which would only make the sidebar flicker."""
         if not self.current:
             return False
-        words = _words(text)
-        return (
-            text == self.current
-            or (bool(words) and words == _words(self.current))
-            or fold(text.strip(".。")) in keys("unchanged")
-        )
+        words, current = " ".join(_words(text)), " ".join(_words(self.current))
+        if text == self.current or (words and words == current):
+            return True
+        rest = words.replace(current, " ") if current else words  # As in "Dense Bread (unchanged)".
+        return bool(phrase("unchanged").search(rest)) and not own_words(rest, NO_SUBJECT, "unchanged", "of_current")
 
     def _from_message(self) -> str:
         """The user's own words, which cannot be mistaken for a model's work."""
@@ -143,7 +149,7 @@ class Titling:
 def with_clean_title(response: Titled, subject: Subject, max_length: int = MAX_LENGTH) -> Titled:
     text, edge_emoji = clean_title(response.title, subject)
     if (short := _cut(text, max_length)) != text:
-        if " " in text and (pair := text[len(short) - 1 : len(short) + 1]).isascii() and pair.isalnum():
+        if (pair := text[len(short) - 1 : len(short) + 1]).isascii() and pair.isalnum():
             raise ValueError(f"the title is longer than {max_length} characters")  # It has no good place for a cut.
         note_loss("shortened", "$.title")
     if edge_emoji and response.emojis not in ([], [edge_emoji]):
@@ -152,9 +158,11 @@ def with_clean_title(response: Titled, subject: Subject, max_length: int = MAX_L
 
 
 def _cut(text: str, length: int) -> str:
-    short = markup.shortened(text, length)
-    return short if short == text else _LOOSE_END.sub("", short)
+    if (short := markup.shortened(text, length)) == text:
+        return text
+    unclosed = _UNCLOSED.search(short)
+    return _LOOSE_END.sub("", short[: unclosed.start()] if unclosed and unclosed.start() > length // 3 else short)
 
 
 def _words(text: str) -> list[str]:
-    return sorted(re.findall(r"\w+[+#]*", text[:1000].casefold()))
+    return re.findall(r"\w+[+#]*", text[:1000].casefold())

@@ -21,7 +21,7 @@ def _within_limit(schema: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-JsonSchema = Annotated[dict[str, Any], AfterValidator(_within_limit)]
+BoundedSchema = Annotated[dict[str, Any], AfterValidator(_within_limit)]
 Messages = Annotated[
     list[dict[str, Any]],
     Field(
@@ -130,7 +130,7 @@ class TipBody(TaskBody):
 
 
 class SchemaFormat(BaseModel):
-    schema_: JsonSchema = Field(alias="schema")
+    schema_: BoundedSchema = Field(alias="schema")
 
 
 class ResponseFormat(BaseModel):
@@ -148,13 +148,13 @@ class ResponseFormat(BaseModel):
 class StreamChatBody(MessageBody):
     temperature: float | None = Field(None, ge=0, le=2)
     response_format: ResponseFormat | None = None
-    output_schema: JsonSchema | None = None
+    output_schema: BoundedSchema | None = None
 
 
 class ParseBody(Body):
     reply: str
     task: Short | None = None
-    schema_: JsonSchema | None = Field(None, alias="schema")
+    schema_: BoundedSchema | None = Field(None, alias="schema")
     spaces: Spaces = Field([], validation_alias=AliasChoices("spaces", "spacesWithAgents"))
     current_space: dict[str, Any] | None = None
     count: int = 3
@@ -190,13 +190,13 @@ class Meta(BaseModel):
     provisional: bool = Field(False, description="For a title: ask again after the next message.")
 
 
-class Reply(BaseModel):
+class ReplyBody(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
     meta: Meta
 
 
-class TitleReply(Reply):
+class TitleReply(ReplyBody):
     title: str
     emojis: list[str]
 
@@ -205,7 +205,7 @@ class TitleSpaceReply(TitleReply):
     space: dict[str, Any] | str | None = Field(description="The caller's whole object, or the stored record.")
 
 
-class AgentReply(Reply):
+class AgentReply(ReplyBody):
     agent_name: str | None
 
 
@@ -215,19 +215,19 @@ class TitleSpaceAgentReply(TitleReply, AgentReply):
     agent_id: str | None = Field(None, description="Only with stored spaces.")
 
 
-class QuestionsReply(Reply):
+class QuestionsReply(ReplyBody):
     questions: list[str]
 
 
-class TagsReply(Reply):
+class TagsReply(ReplyBody):
     tags: list[str]
 
 
-class TipReply(Reply):
+class TipReply(ReplyBody):
     tip: str
 
 
-class ParseReply(Reply):
+class ParseReply(ReplyBody):
     value: Any
     warnings: list[str] = Field(
         [], description="Of keywords in the schema that mean nothing. Absent if there are none."

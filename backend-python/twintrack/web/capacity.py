@@ -7,7 +7,7 @@ from twintrack.web.replies import RefusedError
 
 MOST_BYTES_IN_FLIGHT = 256 << 20
 
-_FREE_BYTES = 400_000  # For each request. So large bodies cannot keep ordinary ones out.
+_FREE_BYTES = 400_000  # Of each request, these are not counted, so a small one is never refused for memory.
 _MOST_CONNECTIONS = 4096
 _FILES_FOR_THE_REST = 128  # Idle connections to the provider, the database, logs and libraries.
 _FILES_WANTED = 65_536
@@ -26,7 +26,7 @@ def raise_file_limit() -> None:
 
 
 def most_calls(wanted: int) -> int:
-    """A call holds two sockets, and a third is kept for a caller who is being told to wait."""
+    """Three files a call: the client's socket, the provider's, and one for answering another client with 503."""
     return max(1, min(wanted, _spare_files() // 3))
 
 

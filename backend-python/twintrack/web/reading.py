@@ -54,7 +54,7 @@ async def _read(chunks: AsyncIterator[bytes], declared: str, share: Share) -> by
             share.take(len(chunk))
             body += chunk
             limit.reschedule(min(end, loop.time() + SECONDS_OF_SILENCE))
-    raise RefusedError(413, "too_large", "The body is larger than the limit of 10 MB.")
+    raise RefusedError(413, "too_large", f"The body is larger than the limit of {MAX_BODY >> 20} MB.")
 
 
 def _count_values(body: bytes) -> int:

@@ -23,10 +23,9 @@ _BACKLOG = 2048
 
 
 def run(app: FastAPI, host: str, port: int, max_in_flight: int) -> None:
-    # Each call has a log line of its own.
     config = uvicorn.Config(
         app,
-        access_log=False,
+        access_log=False,  # twintrack logs each call itself.
         server_header=False,
         timeout_keep_alive=_SECONDS_IDLE,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH + 2,

@@ -35,7 +35,7 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 router = APIRouter(prefix="/api", route_class=JsonRoute, responses=bodies.ERRORS, tags=["tasks"])
 
 
-def _task_route(path: str, reply: type[bodies.Reply]) -> Callable[[Handler], Handler]:
+def _task_route(path: str, reply: type[bodies.ReplyBody]) -> Callable[[Handler], Handler]:
     return router.post(path, response_model=reply, responses=bodies.EVENT_STREAM)
 
 

@@ -15,7 +15,7 @@ from twintrack.parsing.syntax.patterns import ASSIGNED_KEY, CALL
 from twintrack.parsing.syntax.reader import read
 from twintrack.parsing.syntax.strict import read_strict
 from twintrack.parsing.syntax.strings import Unreadable
-from twintrack.parsing.values import Bare, Call, Cut, Merged
+from twintrack.parsing.values import Bare, Constructor, Cut, Merged
 from twintrack.parsing.words import fold
 
 _OBJECT = re.compile(r"(?:[{｛]\s*){1,4}(?:[\"'“}｝]|//|\Z)")
@@ -117,7 +117,7 @@ class Arguments:
     def _as_members(self, given: Any) -> Any:
         if isinstance(given, Cut):
             raise non_answers.cut_off()
-        if isinstance(given, Call):
+        if isinstance(given, Constructor):
             return self._from_call(given)
         takes_nothing = not self._fields and self._schema.shape.rest is None
         if given is NOTHING or given is None or takes_nothing or given == "" or given == []:
@@ -130,7 +130,7 @@ class Arguments:
             return {}
         return {self._only_parameter(): given}
 
-    def _from_call(self, call: Call) -> Any:
+    def _from_call(self, call: Constructor) -> Any:
         swallows_call = any(isinstance(each, str) and _NEXT_CALL.search(each) for each in call.values())
         if swallows_call:
             raise unreadable()
@@ -187,7 +187,7 @@ def _check_said_once(given: Any) -> None:
 
 def _is_code(argument: Any) -> bool:
     """In a call, `price * 2` and `rows[0]` are a program's, and no text that the model meant to send."""
-    if isinstance(argument, Call):
+    if isinstance(argument, Constructor):
         return argument.name[0].islower() and argument.name != "dict"
     if isinstance(argument, dict | list):
         return any(map(_is_code, argument.values() if isinstance(argument, dict) else argument))

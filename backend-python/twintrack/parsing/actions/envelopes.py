@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from twintrack.parsing.actions.moves import NOTHING, IsTool, Move, unclear
-from twintrack.parsing.values import Call, Cut, CutText, Merged
+from twintrack.parsing.values import Constructor, Cut, CutText, Merged
 from twintrack.parsing.words import fold, keys
 
 _ENVELOPE_KEYS = ("id", "type", "index", "callid", "toolcallid")
@@ -14,7 +14,7 @@ def move_in(value: Any, position: int, is_tool: IsTool, depth: int = 0) -> Move 
     """The action that a value states, or None if it is mere data."""
     if isinstance(value, list):
         return move_in(value[0], position, is_tool, depth + 1) if value and depth < 4 else None
-    if isinstance(value, Call):
+    if isinstance(value, Constructor):
         return _called(value, position, is_tool)
     if not isinstance(value, dict) or depth > 4:
         return None
@@ -42,7 +42,7 @@ def _names_tool(key: str) -> bool:
     return fold(key) in (*keys("tool"), "name")
 
 
-def _called(call: Call, position: int, is_tool: IsTool) -> Move | None:
+def _called(call: Constructor, position: int, is_tool: IsTool) -> Move | None:
     name = call.name.removesuffix(".call")
     return Move(position, name, call) if is_tool(name) else move_in(dict(call), position, is_tool)
 

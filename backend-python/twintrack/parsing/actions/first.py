@@ -15,7 +15,7 @@ from twintrack.parsing.non_answers import is_slot
 from twintrack.parsing.syntax.candidates import Candidate, bracketed, last_object
 from twintrack.parsing.syntax.strict import read_strict
 from twintrack.parsing.syntax.yaml_text import yaml_value
-from twintrack.parsing.values import Broken, Call
+from twintrack.parsing.values import Broken, Constructor
 from twintrack.parsing.words import fold, phrase
 
 _YAML_START = re.compile(r"(?:[^\n{]*\n+)?```ya?ml|[a-z_]+:")
@@ -74,7 +74,7 @@ def _move_of(candidate: Candidate, text: str, is_tool: IsTool) -> Move | None:
         objection = ParseError("The call's JSON is too broken to mend without guessing.", code="bad_arguments")
         return Move(candidate.start, name, objection=objection) if name else None
     move = move_in(candidate.value, candidate.start, is_tool)
-    if move is None or (isinstance(move.given, Call) and is_in_program(text, candidate.start)):
+    if move is None or (isinstance(move.given, Constructor) and is_in_program(text, candidate.start)):
         return None
     name = move.name or ""
     is_form = not is_tool(name) and (is_slot(name) or name.startswith("$") or fold(name) in _NAMES_IN_FORMS)
@@ -98,4 +98,4 @@ def _meant(stated: list[tuple[Candidate, Move]], may_have_others: bool, budget: 
 
 def _is_mentioned(candidate: Candidate, move: Move) -> bool:
     follows_words = any(map(str.isalpha, candidate.lead.rpartition("\n")[2].rpartition(">")[2]))
-    return role(candidate.lead) == "aside" or (isinstance(move.given, Call) and follows_words)
+    return role(candidate.lead) == "aside" or (isinstance(move.given, Constructor) and follows_words)

@@ -11,6 +11,9 @@ _TIME = re.compile(
 )
 _SEPARATORS = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|[\s,./年月日号년월일-]+")
 _ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:T?(\d\d)(\d\d)(\d\d)?)?")
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_WEEKDAY = re.compile(rf"({'|'.join(_WEEKDAYS)})[a-z]* ", re.IGNORECASE)
 _LONGEST = 60
 
 
@@ -18,6 +21,8 @@ def to_iso(text: str) -> str | None:
     if _ISO.fullmatch(text):
         return text
     text = unicodedata.normalize("NFKC", text[: _LONGEST + 1]).strip()
+    if compact := _COMPACT.fullmatch(text):
+        text = f"{' '.join(compact.groups()[:3])} {':'.join(filter(None, compact.groups()[3:]))}".strip()
     time = _TIME.search(text)
     day = _day(text[: time.start()] if time else text) if len(text) <= _LONGEST else None
     if day is None or time is None:
@@ -29,10 +34,11 @@ def to_iso(text: str) -> str | None:
 
 
 def _day(text: str) -> date | None:
-    if re.fullmatch(r"(?:19|20)\d{6}", text):
-        text = f"{text[:4]} {text[4:6]} {text[6:]}"
-    parts, readings = " ".join(_SEPARATORS.sub(" ", text).split()), set()
+    parts, readings = " ".join(_SEPARATORS.sub(" ", text).replace("Sept ", "Sep ").split()), set()
+    weekday = _WEEKDAY.match(parts)
+    parts = parts[weekday.end() :] if weekday else parts
     for order in _ORDERS:
         with suppress(ValueError):
             readings.add(datetime.strptime(parts, order).date())
+    readings = {day for day in readings if not weekday or day.weekday() == _WEEKDAYS.index(weekday[1].lower())}
     return readings.pop() if len(readings) == 1 else None

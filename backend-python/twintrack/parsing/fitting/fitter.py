@@ -13,7 +13,7 @@ from twintrack.parsing.fitting.shapes import ANY, Hint, Shape
 from twintrack.parsing.limits import Budget, too_deep
 from twintrack.parsing.prices import PRICES
 from twintrack.parsing.repairs import Repair
-from twintrack.parsing.values import Bare, Call, Cut, CutObject, Number, plain
+from twintrack.parsing.values import Bare, Constructor, Cut, CutObject, Number, plain
 
 Notes = list[tuple[str, Path]]
 
@@ -174,7 +174,7 @@ class Fitter:
                 ]
 
     def _object(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
-        if isinstance(value, Call) and len(value.positional) == 1 and (name := shape.sole_field()):
+        if isinstance(value, Constructor) and len(value.positional) == 1 and (name := shape.sole_field()):
             first = value.positional[0]
             value = first if isinstance(first, dict) else {name: first} | value
         problem = unfit(path, "an object") if not isinstance(value, dict) else None

@@ -104,6 +104,7 @@ def _size_of(pattern: str, path: str, room: int) -> int:
 
 
 def _ways(part: dict[str, Any], compiler: ShapeCompiler) -> int:
+    """About how many subschemas the validator may try on one value."""
     if part.keys() & {"$dynamicRef", "$recursiveRef"}:
         return _UNKNOWN_WAYS
     try:

@@ -8,7 +8,7 @@ from typing import Any
 
 from twintrack.errors import InputError
 from twintrack.parsing.fitting.shapes import resolve
-from twintrack.parsing.repairs import path_to
+from twintrack.parsing.repairs import path_of, path_to
 
 _HOLD_SCHEMAS = {
     *("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "items", "prefixItems", "additionalItems", "contains"),
@@ -65,9 +65,7 @@ def unknown_keywords(document: dict[str, Any]) -> list[str]:
 
 def mistake(location: Sequence[str | int], given: Any, message: str) -> str:
     """The meta-schema's own complaint speaks of alternatives that the user never wrote."""
-    path, shown = "$", json.dumps(given, ensure_ascii=False)[:60]
-    for step in location:
-        path = path_to(path, step)
+    path, shown = path_of(location), json.dumps(given, ensure_ascii=False)[:60]
     if list(location[-1:]) == ["type"] and list(location[-2:-1]) != ["properties"]:
         return f"at {path}, {shown} is not a type; use {_TYPES}"
     if "anyOf" in message or '"boolean", "object"' in message:

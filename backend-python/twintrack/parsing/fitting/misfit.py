@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from twintrack.parsing.repairs import path_to
+from twintrack.parsing.repairs import path_of
 
 # A path is a chain of (parent, step), spelled out only for the few that are reported.
 Path = tuple[Any, ...]
@@ -20,10 +20,7 @@ def spell(path: Path) -> str:
     while path:
         path, step = path
         steps.append(step)
-    spelled = "$"
-    for step in reversed(steps):
-        spelled = path_to(spelled, step)
-    return spelled
+    return path_of(reversed(steps))
 
 
 def unfit(path: Path, wanted: str) -> Misfit:

@@ -25,8 +25,11 @@ def sole_content(value: dict[str, Any] | list[Any], path: Path, kind: str) -> An
     if isinstance(value, dict):
         if "value" in value and value.keys() - {"value"} <= _SCHEMA_WORDS:
             return value["value"]
-        if not path and len(value) == 1 and may_label_answer(*value):
-            return next(iter(value.values()))
+        if "type" in value and value.keys() <= _SCHEMA_WORDS:
+            raise Misfit("echo", path, "repeats the schema instead of filling it in")
+        others = [key for key in value if fold(key) not in keys("remark")]
+        if not path and len(others) == 1 and may_label_answer(others[0]):
+            return value[others[0]]
     elif len(value) == 1 or (isinstance(value, Repeated) and all(item == value[0] for item in value)):
         return value[0]
     raise unfit(path, "a single value" if kind == "enum" else f"of the type {kind}")
@@ -68,7 +71,11 @@ def held_lists(value: Any, shape: Shape) -> Iterator[list[Any]]:
     """The list in `{"items": [...]}`, in repeated tags, or under the keys 1, 2, 3."""
     if not isinstance(value, dict) or not value:
         return
-    held = [member for key, member in value.items() if key != "type"]
+    held = [
+        member
+        for key, member in value.items()
+        if key != "type" and (len(value) == 1 or fold(key) not in keys("remark"))
+    ]
     if len(held) == 1 and isinstance(held[0], list):
         yield held[0]
     elif len(held) == 1 and isinstance(held[0], Bare):

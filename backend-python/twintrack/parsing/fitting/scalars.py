@@ -13,6 +13,8 @@ from twintrack.parsing.words import fold, keys
 _NUMBER = re.compile(
     r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+(?:_\d+)*|(?=\.\d))(?:\.\d*)?(?:[eE][-+]?\d{1,3})?",
 )
+# Seconds or milliseconds, from 1973 to 2030. From 19 or 20 on, ten digits may as well be a year, a day and an hour.
+_UNIX_TIME = re.compile(r"(?:1[0-8]\d{8}|\d{9})(?:\d{3})?(?:\.\d*)?")
 _DECORATION = " \t\r\n*`\"'“”「」"
 
 
@@ -51,11 +53,12 @@ def to_decimal(value: Any) -> str | None:
 
 
 def to_date(value: Any) -> str | None:
-    """Text that is no date here is left to the validator, but it would read a small number as seconds since 1970."""
+    """Other text is left to the validator. It reads any number as Unix time, so only a likely one is passed on."""
     text = None if isinstance(value, bool) else to_string(value)
     if text is None:
         return None
-    return to_iso(undecorated(text)) or (None if re.fullmatch(r"[-+]?\d{1,8}(?:\.\d*)?", text) else text)
+    is_other_number = re.fullmatch(r"[-+]?\d+(?:\.\d*)?", text) and not _UNIX_TIME.fullmatch(text)
+    return to_iso(undecorated(text)) or (None if is_other_number else text)
 
 
 def _digits(value: Any) -> str | None:

@@ -14,7 +14,7 @@ from twintrack.errors import InputError, ParseError
 from twintrack.parsing.fitting.documents import ROOT_KEY
 from twintrack.parsing.fitting.shapes import ShapeCompiler
 from twintrack.parsing.limits import LimitError
-from twintrack.parsing.repairs import path_to
+from twintrack.parsing.repairs import path_of
 
 # Pydantic reads these as floats, and JSON has no such numbers.
 NOT_FINITE = re.compile(r"[:,\[]\s*+-?(?:NaN|Infinity|[\d.]++[eE]\+?\d{3}|\d{300})")
@@ -78,7 +78,5 @@ class Schema(ABC):
 
 
 def invalid(location: Iterable[str | int], message: str) -> ParseError:
-    path = "$"
-    for step in location:
-        path = path_to(path, step)
+    path = path_of(location)
     return ParseError(f"The value at {path} is not valid: {message[:300].rstrip('.')}.", code="invalid_value")

@@ -176,7 +176,7 @@ class ShapeCompiler:
             for spelling in (name, *details.get(OTHER_NAMES, [])):
                 shape.spellings.setdefault(fold(spelling), name)
         self.names.update(shape.spellings)
-        additional = schema.get("additionalProperties")
+        additional = schema.get("additionalProperties", schema.get("unevaluatedProperties"))
         if patterns := list(schema.get("patternProperties", {}).values()):
             shape.rest = self.compile(patterns[0]) if len(patterns) == 1 and not additional else ANY
         elif additional or additional == {} or (additional is None and "properties" not in schema):

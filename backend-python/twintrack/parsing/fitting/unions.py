@@ -18,6 +18,7 @@ _MOST_STEPS = 50_000  # For what cannot be built from the inside.
 
 
 def multiplies(value: Any, shape: Shape, free_steps: int = _FREE_STEPS) -> bool:
+    """Whether nested unions would make Pydantic's work far greater than the value's size."""
     known: dict[tuple[int, int], int] = {}
 
     def steps(value: Any, shape: Shape) -> int:

@@ -17,7 +17,7 @@ from twintrack.parsing.syntax.sequels import GAP, KEY_WITHOUT_COLON, PLUS, UNFIN
 from twintrack.parsing.syntax.strict import NOT_JSON, read_strict_start
 from twintrack.parsing.syntax.strings import StringEnd, Unreadable, find_end
 from twintrack.parsing.syntax.tokens import QUOTES
-from twintrack.parsing.values import Bare, Call, Cut, CutList, CutObject, CutText, Merged, Number
+from twintrack.parsing.values import Bare, Constructor, Cut, CutList, CutObject, CutText, Merged, Number
 
 _LONGEST_SHORTCUT = 2000
 _MOST_MISSES = 20  # In a row. Then every part is broken in the same way, and the shortcut only costs.
@@ -464,7 +464,7 @@ class _Reader:
         self._repairs.append(Repair(kind, path))
 
 
-def _call(container: _Container) -> Call:
-    call = Call(container.members)
+def _call(container: _Container) -> Constructor:
+    call = Constructor(container.members)
     call.name, call.positional, call.pairs = container.name, container.items, container.pairs or []
     return call

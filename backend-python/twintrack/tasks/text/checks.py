@@ -168,5 +168,7 @@ def _is_stock_notice(text: str, signs: set[str], subject: Subject, is_prose: boo
     if "question" in signs or any(map(subject.says, re.findall(r"\d{3,}", text))):
         return False
     tables = ["apology", "inability", "speaker"] if signs & _OF_REFUSAL else []
-    tables += ["error", "service", "retry"] if signs & _OF_ERROR and (is_prose or subject.is_known) else []
+    # In a field, "Rate Limiting" and "Timeout" name a subject, where "Limit Exceeded" reports an event.
+    reports = is_prose or (subject.is_known and phrase("error", "retry").search(phrase("trouble").sub(" ", text)))
+    tables += ["error", "service", "retry"] if signs & _OF_ERROR and reports else []
     return bool(tables) and not own_words(text, subject, *tables)

@@ -40,7 +40,7 @@ _SPACES = re.compile(r"[ \t\n\r\f\v\u2028\u2029]+")
 _FENCE_OR_RULE = re.compile(r"\s*(?:```[\w-]*|~~~\w*|[-=*_]{3,}|</?\w[\w -]{0,30}>)\s*")
 _LABEL = re.compile(r"[【\[]([^】\]]{1,30})[】\]][:：]?\s*|([^:：]{1,30}?)(?:\s?[:：]|\s[-–—|]\s|——|｜)\s*")
 _APOSTROPHE = re.compile(r"(?<=[A-Za-z])['’](?=[A-Za-z])")
-_WORD_BREAK = regex.compile(r"\s|(?<=[，、：；,;])")
+_WORD_BREAK = regex.compile(r"\s|(?<=[，、：；,;])(?!\d)|(?<=\p{Han})(?=[A-Za-z])")
 
 
 def one_line(text: str) -> str:
@@ -99,5 +99,7 @@ def shortened(text: str, length: int) -> str:
     limit = max(
         (found.end() for found in regex.finditer(r"\X", text[: length + 1]) if found.end() <= length), default=length
     )
+    if not text[limit - 1 : limit + 1].isascii() and not regex.search(r"[\s，、：；]", text[limit // 2 : limit + 1]):
+        return text[:limit].rstrip("（(")  # Chinese has no spaces, and may be cut anywhere.
     breaks = [found.start() for found in _WORD_BREAK.finditer(text, limit // 2, limit + 1) if found.start() <= limit]
     return text[: breaks[-1] if breaks else limit].rstrip(" ,;:，、：；-–—(（")

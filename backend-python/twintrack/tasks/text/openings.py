@@ -11,16 +11,22 @@ _SHORTEST_SENTENCE = 10
 # What apps put in front of a message: a block of context, a tag, a mention or a command.
 _APP_PREFIX = re.compile(
     r"\s*+(?:<([\w-]{1,40})(?: [^<>]{0,200})?>.*?</\1>|<[\w-]{1,40}(?: [^<>]{0,200})?/>|\[[^\[\]\n]{1,200}\](?![(:=])"
-    r"|【[^【】\n]{1,100}】|[@/][\w-]{1,30}[:,，]?(?=\s))",
+    r"|【[^【】\n]{1,100}】|[@/][\w-]{1,30}[:,，]?(?=\s)(?! (?:is|are|was|has|and|or|vs|in|not)\b))",
     re.DOTALL,
 )
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _TIME_STAMP = r"\W?\d{4}[-/]\d\d[-/]\d\d[ T]\d|\W?\d\d:\d\d:\d\d|\w{3} +\d+ \d\d:\d\d|[\d.]{7,15} "
 _LOG_LEVEL = r"\W?(?:ERROR|WARN\w*|INFO|DEBUG|FATAL|TRACE)\b|npm (?:ERR|WARN|error)|(?:error|fatal|warning)[:\[]"
 _TRACE = r"Traceback |at \S+[.(]|Caused by:|Exception in|[\w.]*(?:Error|Exception)(?::|\Z)"
-_CODE = r"\s{2}|\t|\$ |[{}]|(?:def|class|function|const|import|from) \S+(?:[(:]| =| import|\Z)"
+_CODE = r"\s{2}|\t|\$ |[{}]|(?:def|class|function|const|import|from) \S+(?:[(:]| =| import| as |\Z)|[\w.]+ = \S"
 _PASTED = re.compile(rf"\A(?:{_TIME_STAMP}|{_LOG_LEVEL}|{_TRACE}|{_CODE})|[;{{}}]\Z")
+_SALUTATION = re.compile(r"\S{1,20}(?: \S{1,20}){0,2}[,，]\s*")  # As in a letter: "Hi team,".
+_INTRODUCTION = re.compile(r"(?i:my name is|I'm|I am) [A-Z]\w+[.!]|我叫\w{2,3}[。，！]")
+_SECRET = re.compile(r"(?<!\S)(?:\w{0,40}+[=:])?(?:sk-|ghp_|AKIA|eyJ)[\w.-]{12,}+")
 _ERROR_LINE = re.compile(r"\b\w{0,60}(?:Error|Exception)\b.*|(?<=ERROR)\W+(\w.*)")
+_NUMBERS_WITH_MEANING = re.compile(
+    r"\d ?[-+*/^×÷] ?\d|#\d|[A-Za-z]\d+\b(?<!test\d)|[a-z]\d+[a-z]|\A[45]0\d\Z"
+)  # A sum, a ticket, a status.
 _REPEATED = re.compile(r"(.)\1{2,}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -30,8 +36,8 @@ def has_subject(text: str) -> bool:
     text = _without_prefixes(text).strip()
     if len(text) > _LONGEST_SMALL_TALK:
         return True
-    rest = phrase("greeting", "assent", "small_talk").sub(" ", _REPEATED.sub(r"\1", text))
-    return sum(map(str.isalpha, rest)) > 1 or bool(re.search(r"\d ?[-+*/^×÷] ?\d|\b[CR]\b|[\u3400-\u9fff]", rest))
+    rest = phrase("greeting", "assent", "small_talk").sub(" ", _REPEATED.sub(r"\1", _INTRODUCTION.sub(" ", text)))
+    return any(map(str.isalpha, rest)) or bool(_NUMBERS_WITH_MEANING.search(text))
 
 
 def names_subject(file_name: str) -> bool:
@@ -47,10 +53,14 @@ def gist(text: str) -> str:
         text = text[:_READ_FROM_START] + "\n" + text[-_READ_FROM_END:].partition("\n")[2]
     lines = [line for line in markup.content_lines(_FENCED.sub("\n", text)) if line.strip()]
     own = [line for line in lines if line.endswith(talk.QUESTION_MARKS) or not _PASTED.search(line)]
+    if len(own) < len(lines) and own and own[-1].endswith(talk.QUESTION_MARKS) and _PASTED.search(lines[0]):
+        own = own[-1:]  # Whatever stands between a paste and the question is likely more of the paste.
+    if len(own) > 1 and _SALUTATION.fullmatch(own[0]):
+        own = own[1:]
     if not any(map(has_subject, own)):
         errors = [found[1] or found[0] for found in _ERROR_LINE.finditer(text)]
         own = errors[-1:] or markup.content_lines(text)
-    words = _CONTROL.sub("", markup.one_line(" ".join(map(markup.without_markdown, own))[:1000]))
+    words = _CONTROL.sub("", markup.one_line(_SECRET.sub("", " ".join(map(markup.without_markdown, own))[:1000])))
     sentences = talk.sentences(words)
     start = next((index for index, each in enumerate(sentences) if has_subject(each)), 0)
     first = "".join(sentences[start : start + 1]).strip()

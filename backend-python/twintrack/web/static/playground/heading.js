@@ -19,9 +19,10 @@ export async function nameChat(messages, signal) {
   const spaces = currentSpaces();
   const body = { messages, spacesWithAgents: spaces };
   const onUpdate = ({ partial }) =>
-    draw({ title: partial?.title, emojis: partial?.emojis, space: partial?.space_label, agent: partial?.agent_name });
+    draw(partial ? { ...partial, space: partial.space_label, agent: partial.agent_name } : shown);
   try {
-    const { output, meta } = await streamInto(outcome, "Naming the chat", "title-space-agent", body, { signal, onUpdate });
+    const options = { signal, onUpdate };
+    const { output, meta } = await streamInto(outcome, "Naming the chat", "title-space-agent", body, options);
     const { title, emojis, spaceLabel, agentName } = output;
     shown = { title, emojis, space: spaceLabel ?? "None", agent: agentName ?? "None" };
     markChosen(spaceLabel, agentName);
@@ -36,7 +37,7 @@ export async function nameChat(messages, signal) {
 
 export function offerRenaming(error, tryAgain) {
   if (error) showFailure(outcome, error, tryAgain);
-  else outcome.querySelector(".reason")?.append(tryAgainButton(tryAgain));
+  else outcome.querySelector(".reason")?.after(tryAgainButton(tryAgain));
 }
 
 /** Tags cost a call, which a local model would make the next reply wait for, so they come on request. */

@@ -53,7 +53,7 @@ export class Turn {
       const doing = "Thinking of questions";
       const { output, meta } = await streamInto(outcome, doing, "related-questions", { messages }, options);
       draw(output.questions, false);
-      if (meta.reason !== "model_too_small") outcome.querySelector(".reason")?.append(tryAgainButton(tryAgain));
+      if (meta.reason !== "model_too_small") outcome.querySelector(".reason")?.after(tryAgainButton(tryAgain));
     } catch (error) {
       fill(list);
       showFailure(outcome, error, tryAgain);
