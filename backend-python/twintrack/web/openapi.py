@@ -1,5 +1,6 @@
 """What FastAPI cannot read off the routes: the token, the events of a stream, and requests that work as they stand."""
 
+import json
 from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI
@@ -76,6 +77,8 @@ def complete(app: FastAPI, needs_token: bool) -> None:
     def openapi() -> dict[str, Any]:
         document = generated()
         components = document["components"]
+        for shape in components["schemas"].values():
+            _describe_defaults(shape)
         events = StreamEvent.model_json_schema(ref_template="#/components/schemas/{model}")
         components["schemas"] |= events.pop("$defs") | {"StreamEvent": events}
         # The guard checks tokens, before any route is reached.
@@ -88,3 +91,10 @@ def complete(app: FastAPI, needs_token: bool) -> None:
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _describe_defaults(shape: dict[str, Any]) -> None:
+    """openapi-typescript takes a field with a `default` for one that must be given."""
+    for field in shape.get("properties", {}).values():
+        if (default := field.pop("default", None)) is not None:
+            field["description"] = f"{field.get('description', '')} By default {json.dumps(default)}.".strip()

@@ -16,7 +16,7 @@ MAX_VALUES = 500_000
 SECONDS_OF_SILENCE, SECONDS_FOR_A_BODY = 10, 60
 
 _SECONDS_TO_DISCARD = 2
-_COPIES = 5  # Beside the bytes: as text, as strings, in a prompt, and in the request to the provider.
+_COPIES = 6  # As bytes, as text, as strings, in a prompt, and in the request to the provider.
 _BYTES_A_VALUE = 150  # Parsed, the two bytes of {} take more than a hundred.
 
 
@@ -31,7 +31,6 @@ async def with_body_read(receive: Receive, headers: Headers, share: Share) -> Re
         if not headers.get("expect"):
             await _discard(chunks)
         raise
-    share.take(_COPIES * len(body))
     if (values := _count_values(body)) > MAX_VALUES:
         raise RefusedError(413, "too_large", f"The body holds more than the limit of {MAX_VALUES:,} JSON values.")
     share.take(_BYTES_A_VALUE * values)
@@ -47,11 +46,13 @@ async def _read(chunks: AsyncIterator[bytes], declared: str, share: Share) -> by
     loop, body = asyncio.get_running_loop(), bytearray()
     end = loop.time() + SECONDS_FOR_A_BODY
     size = int(declared[:20]) if declared.isdecimal() else 0
+    # Taken before it comes, or many large bodies would each get a part, and none enough.
+    share.take(_COPIES * size if size <= MAX_BODY else 0)
     async with asyncio.timeout(SECONDS_OF_SILENCE) as limit:
         while max(size, len(body)) <= MAX_BODY:
             if not (chunk := await anext(chunks, b"")):
                 return bytes(body)
-            share.take(len(chunk))
+            share.take(0 if size else _COPIES * len(chunk))
             body += chunk
             limit.reschedule(min(end, loop.time() + SECONDS_OF_SILENCE))
     raise RefusedError(413, "too_large", f"The body is larger than the limit of {MAX_BODY >> 20} MB.")

@@ -1,6 +1,7 @@
 """A JSON Schema as a schema, validated by jsonschema-rs. It may come from a stranger, so its cost is bounded."""
 
 import re
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -16,9 +17,10 @@ from twintrack.parsing.fitting.shapes import ShapeCompiler
 MOST_PATTERN_BYTES = 32 << 20
 
 # A pattern is compiled to an automaton, and a short one such as [\p{L} ]{1,100} takes 6 MB.
-_PATTERN_SIZES = (32 << 10, 256 << 10, 1 << 20, 4 << 20, 10 << 20)
+_PATTERN_SIZES = (32 << 10, 256 << 10, 1 << 20, 10 << 20)
 # Look-around, back-references and possessive repeats each split a pattern into further automata.
 _COMPILED_APART = re.compile(r"\(\?<?[=!>(]|\\[1-9kbBGK]|[+*?}]\+")
+_SECONDS_FOR_OTHERS = 0.005  # The compiler holds the GIL, so other threads get a turn before each large try.
 _BYTES_A_CHARACTER = 100  # Of the document, as Python objects, shapes and a validator.
 _UNKNOWN_WAYS = 100
 _CHOICES_A_WAY = 20
@@ -97,6 +99,8 @@ def _size_of(pattern: str, path: str, room: int) -> int:
                 f"The schema's patterns take more than the limit of {MOST_PATTERN_BYTES >> 20} MB. "
                 "In place of a count such as {1,100}, use + with minLength and maxLength."
             )
+        if size > _PATTERN_SIZES[1]:
+            time.sleep(_SECONDS_FOR_OTHERS)
         with suppress(ValueError):
             _validator({"pattern": pattern}, size)
             return size * automata
