@@ -1,1 +1,1 @@
-"""Agents on any model: tools, the loop, and the trace. It is handed its models."""
+"""Agents on any model: tools, the loop, and the trace. The caller supplies the models."""

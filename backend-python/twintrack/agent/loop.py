@@ -45,7 +45,7 @@ class _Spent:
 
 @contextmanager
 def _run() -> Iterator[_Spent]:
-    """Gives a run its span, and an error that ends it the cost of all its steps."""
+    """Open a run's tracing span. An error that ends the run gets the token usage of all its steps."""
     spent = _Spent()
     with span_of("invoke_agent", "twintrack"):
         try:
@@ -164,7 +164,7 @@ async def _perform(tool: Tool, action: Action) -> Step:
         async with asyncio.timeout(tool.timeout) as limit:
             output = await tool.run(action.args)
         return replace(step, observation=_shortened(_as_text(output)), output=output)
-    except Exception as error:  # noqa: BLE001 - Whatever a tool raises is news for the model, which may do better.
+    except Exception as error:  # noqa: BLE001 - A tool's error is shown to the model, which may then do better.
         if limit.expired():
             problem, code = f"{tool.name} did not finish within {tool.timeout:g} seconds.", "tool_timeout"
         elif isinstance(error, ParseError):

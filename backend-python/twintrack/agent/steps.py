@@ -16,7 +16,7 @@ _NOT_PROVIDED = "(not provided)"
 @dataclass(frozen=True, slots=True)
 class Step:
     thought: str | None
-    action: Action | None  # As the model gave it, where it could not run; None where the reply held none.
+    action: Action | None  # If it could not run, it is as the model wrote it. None if the reply held no action.
     observation: str  # What the model was told.
     error: str | None = None  # A stable code, where the step went wrong.
     output: Any = None  # What the tool returned.

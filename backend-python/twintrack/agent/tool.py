@@ -32,7 +32,7 @@ class Tool:
             function: Plain or async, with a type hint for each parameter.
             name: By default, the function's.
             description: By default, its docstring.
-            timeout: Seconds. A plain function that outlasts it is left behind, since no thread can be stopped.
+            timeout: Seconds. A sync function that takes longer keeps running, since a thread cannot be stopped.
         """
         self.function, self.timeout = function, timeout
         self.name: str = name or getattr(function, "__name__", "")

@@ -64,7 +64,7 @@ class AgnoChat(ChatModel):
             "assistant_message": Message(role="assistant"),
             "response_format": family.prepare(model, request, body),
         }
-        # These two are below `aresponse`, which has retries of its own and would answer a stray tool call.
+        # Call `ainvoke` and not `aresponse`, which has retries of its own and would answer a stray tool call.
         if not body.get("stream"):
             yield await model.ainvoke(**arguments)
             return

@@ -29,7 +29,7 @@ _FIELDS = {
 
 
 class Family:
-    """What holds for a class that is not known here."""
+    """The default behaviour, used for a model class that is not known here."""
 
     client_getter = "get_async_client"
     takes_image_urls = False  # Agno would fetch the image itself, blocking, from wherever a user's URL points.
@@ -40,7 +40,7 @@ class Family:
 
     @property
     def key(self) -> str | None:
-        """Agno reads it from the environment when it connects."""
+        """The API key, which Agno may read from the environment only when it connects."""
         key = getattr(self._latest, "api_key", None)
         return key if isinstance(key, str) else None
 
@@ -151,7 +151,7 @@ class _Claude(_Stainless):
         return "json_schema" if self.model.supports_native_structured_outputs else "prompt"
 
     def can_hold(self, schema: Schema) -> bool:
-        """Claude closes every object, so a map could only come back empty."""
+        """Claude allows no additional properties in any object, so a free-form dict could only come back empty."""
         return not _has_open_object(schema.document)
 
     def _response_format(self, model: Any, request: ChatRequest, wanted: dict[str, Any] | None) -> Any:

@@ -18,7 +18,7 @@ from twintrack.parsing.fitting.schema import Schema
 from twintrack.parsing.fitting.schemas import compiled
 from twintrack.presets import SchemaMode
 
-Steps = dict[str, int]  # For each part, how many of its forms are passed over.
+Steps = dict[str, int]  # For each part, how many of its forms are skipped.
 Scope = Literal["model", "schema", "request"]
 
 _PAST_ALL_FORMS = 4
@@ -94,7 +94,7 @@ class Writer:
         return part is not None
 
     def accepted(self, request: ChatRequest, body: Body) -> None:
-        """Remember the steps that led to this. Of several guesses, only the last is known to have been needed."""
+        """Remember the step-downs that worked. Of several guesses, only the last is known to have been needed."""
         dialect = self._dialect
         for part, scope in (self._named | self._last_guess).items():
             if scope == "model":
@@ -120,7 +120,7 @@ class Writer:
         return False
 
     def _scope(self, part: str, complaint: str) -> Scope:
-        """One caller's schema or temperature says nothing about the next caller's."""
+        """What a rejection applies to. One caller's bad schema or temperature must not affect the next caller."""
         if part == "json_schema":
             is_the_mode = _THE_MODE.search(complaint) and not _INSIDE_A_SCHEMA.search(complaint)
             is_general = is_the_mode and not self._dialect.took_a_schema and not _THIS_VALUE.search(complaint)
@@ -154,14 +154,14 @@ def _body(request: ChatRequest, dialect: Dialect, steps: Steps) -> Body:
 
 
 def _suits_json_mode(request: ChatRequest) -> bool:
-    """Providers refuse it unless the prompt has the word in it, and it can only give an object."""
+    """Providers refuse JSON mode unless the prompt holds the word "json", and the mode can only give an object."""
     schema = None if request.output_schema is None else compiled(request.output_schema)
     wanted = request.json_mode if schema is None else schema.is_wrapped or schema.shape.allows("object")
     return wanted and "json" in request.text().lower()
 
 
 def _with_roles(messages: Sequence[Mapping[str, Any]], step: int) -> list[Message]:
-    """As given; then with roles that alternate, as Gemma's and Mistral's templates need; then without `system`."""
+    """Step 0: as given. 1: roles alternate, as Gemma's and Mistral's templates need. 2: no `system` role either."""
     if step == 0:
         return [dict(message) for message in messages]
 

@@ -30,7 +30,7 @@ _IN_THIS_CHAT = {"request_rejected": "rejected the request", "too_long": "finds 
 _CAUSES = _TEMPORARY | _IN_SETUP | _IN_THIS_CHAT
 _BY_STATUS = {401: "bad_key", 402: "no_quota", 404: "bad_url", 405: "bad_url", 413: "too_long", 429: "rate_limited"}
 _BY_STATUS |= dict.fromkeys((408, 409, 425, 498, 499), "provider_unavailable")
-# A server that says this is up, and means it, though llama.cpp and some gateways say it with 500.
+# These words mean a rejected request and not an outage, though llama.cpp and some gateways send them with a 500.
 _UNSUPPORTED = re.compile(
     r"not support|unsupported|not (?:enabled|allowed|permitted)|only allow|must (?:be|alternate)|grammar|不支持"
 )
@@ -97,14 +97,14 @@ class Diagnosis:
         return _BY_STATUS.get(status)
 
     def _named_in(self, words: str) -> str | None:
-        """An error may quote the chat, and a user's own "invalid API key" is no news about ours."""
+        """An error may quote the chat, so words that the chat holds too, such as "invalid API key", are ignored."""
         chat = _as_words(self.request.text())
         named = (code for code, pattern in _rules() for match in pattern.finditer(words) if match[0] not in chat)
         return next(named, None)
 
 
 def as_setup_fault(model: str, fault: HttpError) -> ProviderError:
-    """An unclear error, once even the smallest request has met it. A web page in place of a reply is a wrong URL."""
+    """Blame the set-up for an unclear error that even the smallest request gets. A web page means a wrong URL."""
     is_url = fault.status == 404 or (fault.status == 200 and not fault.said)
     return _error(model, "bad_url" if is_url else "bad_setup", fault.status, fault.said)
 

@@ -30,7 +30,7 @@ class CircuitBreaker:
     def reason_to_skip(self) -> TwintrackError | None:
         """None if a call should ask the model: it is up, or this call is the one to try it again."""
         if self.outage is None or self.is_cooling_down:
-            return copy.copy(self.outage)  # Whoever raises it gives it a traceback.
+            return copy.copy(self.outage)  # A copy, since raising it attaches a traceback.
         self._cooldown = min(2 * self._cooldown, _LONGEST_COOLDOWN)
         self._trial_at = time.monotonic() + self._cooldown
         return None
@@ -39,7 +39,7 @@ class CircuitBreaker:
         self.outage, self._failures, self._cooldown = None, 0, _FIRST_COOLDOWN
 
     def failed(self, failure: TwintrackError) -> None:
-        """How a call to the model ended, after its retries. A bad reply shows that the model is up."""
+        """Record a call that failed after all its retries. A bad reply shows that the model is up."""
         if isinstance(failure, NoTurnError):
             return
         if not (isinstance(failure, DeadlineError) or is_temporary(failure) or is_in_setup(failure)):

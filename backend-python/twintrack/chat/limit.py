@@ -1,14 +1,14 @@
-"""How much a provider takes, found from its 429s.
+"""Estimates a provider's rate limit from its 429s.
 
-It limits either the requests at once or the requests a second, and a 429 does not say which. The first one is put down
-to their number, and so is one that follows a rise in their number. Any other is put down to their rate.
+A provider limits either concurrency or requests per second, and a 429 does not say which. The first 429 is blamed
+on concurrency, and so is one that follows a rise in concurrency. Any other is blamed on the rate.
 """
 
 import math
 from collections import deque
 from dataclasses import dataclass
 
-# Until the first 429, a burst is let in by doubling, so that a refusal is heard before thousands have gone out.
+# Until the first 429, concurrency doubles step by step, so that a 429 arrives before thousands of requests are sent.
 _FIRST_AT_ONCE = 32
 _SECONDS_TO_DOUBLE = 0.1
 _STEP = 1.04
@@ -27,7 +27,7 @@ class Permit:
     """One request that was let through."""
 
     at: float
-    at_once: int  # Itself included.
+    at_once: int  # Requests in flight, including this one.
     filled: bool  # It took the last free place.
     refused: bool = False
 
@@ -46,12 +46,12 @@ class Limit:
         self._sent: deque[Permit] = deque(maxlen=1024)
         self._changed_at = self._slowed_at = self._first_slowed_at = -math.inf
         self._slowdowns = self._refusals_in_a_row = 0
-        self._lowerings = 0  # Of the rate, since the last step up.
+        self._lowerings = 0  # How often the rate was lowered since the last step up.
         self._seconds_a_step = 0.0
-        self._caution = _LEAST_CAUTION  # The share of that time to wait. One 429 may be chance, so it starts low.
+        self._caution = _LEAST_CAUTION  # The share of `_seconds_a_step` to wait. Low at first: one 429 may be chance.
 
     def seconds_to_wait(self, now: float, in_flight: int) -> float | None:
-        """Before one more request may go out. None means until one in flight has ended."""
+        """The wait before the next request may be sent. None means until one in flight has ended."""
         if in_flight < int(self._at_once):
             return max(self.paused_until - now, self._next_at - now, 0)
         if self._slowdowns or self._most_at_once < math.inf:
@@ -78,7 +78,7 @@ class Limit:
 
     def refused(self, turn: Permit, now: float, in_flight: int, retry_after: float | None) -> None:
         turn.refused = True
-        is_news = turn.at >= self._slowed_at  # The others were on their way when the last refusal came.
+        is_news = turn.at >= self._slowed_at  # False if it was already in flight at the last slowdown.
         if not self._slowdowns:
             self._first_slowed_at = now
         if turn.at <= self._first_slowed_at:
@@ -101,7 +101,7 @@ class Limit:
             self._at_once = self._before_rise
         elif self._slowdowns and (not self._refusals_in_a_row or self._per_second == math.inf):
             self._per_second = min(self._per_second, measured) / _STEP
-            self._at_once = max(1, self._at_once - turn.filled)  # It may as well have been one too many.
+            self._at_once = max(1, self._at_once - turn.filled)  # Concurrency may equally have been the cause.
             self._lowerings += 1
         self._slowdowns, self._refusals_in_a_row = self._slowdowns + 1, self._refusals_in_a_row + 1
         self._before_rise, self._changed_at, self._slowed_at = None, now, now
@@ -117,7 +117,7 @@ class Limit:
         return self._lowerings >= _MOST_LOWERINGS and sum(turn.refused for turn in recent) < len(recent) / 4
 
     def _accepted_per_second(self, refused: Permit) -> float:
-        """In the second before a refusal, or in as long as it takes to count a few."""
+        """The rate of accepted requests in the second before a 429, or over longer if that second had too few."""
         before = [turn.at for turn in self._sent if turn.at <= refused.at and not turn.refused]
         counted = before[-max(_FEWEST_TO_MEASURE, sum(at > refused.at - 1 for at in before)) :]
         return len(counted) / max(1, refused.at - counted[0]) if counted else math.inf

@@ -14,7 +14,7 @@ from twintrack.task import Task
 
 @dataclass(frozen=True)
 class ModelState:
-    """What the calls to one model have found out, and share. It holds no key."""
+    """State shared by all calls to one model: what it accepts, its rate limit and its health. It holds no API key."""
 
     dialect: Dialect = field(default_factory=Dialect)
     throttle: Throttle = field(default_factory=Throttle)
@@ -29,7 +29,7 @@ class ChatModel(ABC):
 
     @abstractmethod
     def stream(self, request: ChatRequest, body: Body) -> AsyncGenerator[Chunk, None]:
-        """Send the request, written as `body`, once. A failure is a `ProviderError`; closing this hangs up."""
+        """Send the request, written as `body`, once. A failure is a `ProviderError`; closing this disconnects."""
 
     async def load(self) -> None:  # noqa: B027
         """Whatever must happen before a request, and outside its deadline."""

@@ -158,7 +158,7 @@ def _is_out_of_files(error: BaseException) -> bool:
 
 
 def _is_no_error(chunk: dict[str, Any]) -> bool:
-    """Of a chunk without choices, such as the one with the usage. MiniMax and DashScope send errors in such chunks."""
+    """Whether a chunk without choices is harmless, like the usage chunk. MiniMax and DashScope put errors in these."""
     return not (chunk.get("message") or (chunk.get("base_resp") or {}).get("status_code"))
 
 

@@ -24,7 +24,7 @@ _FINISH_REASONS = (
     ("done_reason",),  # Ollama
 )
 _REFUSALS = (("choices", 0, "delta", "refusal"), ("choices", 0, "message", "refusal"), ("refusal",))
-# The way from each SDK's client to its method for a completion.
+# The attribute names that lead from each SDK's client to its completion method.
 _ON_THE_WAY = {"chat", "completions", "responses", "create", "beta", "messages", "stream", "aio", "models"}
 _ON_THE_WAY |= {"generate_content", "generate_content_stream"}
 
@@ -68,7 +68,7 @@ def _at(value: Any, path: tuple[str | int, ...]) -> str | None:
 
 
 class _Watched:
-    """Stands for an SDK's client, and for whatever is reached through it on the way to a reply."""
+    """A proxy for an SDK's client, and for each object between that client and a reply."""
 
     def __init__(self, target: Any, watch: SdkWatch) -> None:
         self._target, self._watch = target, watch

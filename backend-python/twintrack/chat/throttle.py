@@ -55,9 +55,9 @@ class Throttle:
 
     @asynccontextmanager
     async def turn(self, by: float, *, first: bool = False) -> AsyncIterator[Callable[[], None]]:
-        """Hold a place for one request, which must be answered `by` then. One that was refused before goes `first`.
+        """Hold a slot for one request, whose deadline is `by`. With `first`, as for a retry, it skips the queue.
 
-        The block calls what it is given as soon as the reply begins.
+        Call the yielded function as soon as the reply begins.
         """
         turn = self._take_if_free(by) or await self._wait(by, first)
         try:
@@ -82,7 +82,7 @@ class Throttle:
         with self._lock:
             self.in_flight -= 1
             if not (self.in_flight or self._queue or turn.refused):
-                self._limit.forget()  # The rush is over, and the next may meet another limit.
+                self._limit.forget()  # The burst is over, and the provider's limit may differ by the next one.
             self._wake_head()
 
     def _take_if_free(self, by: float) -> Permit | None:

@@ -79,7 +79,7 @@ _prompts_read: set[tuple[Endpoint, str]] = set()
 
 
 async def _read_examples(provider: ProviderChat, task: Task[Any]) -> None:
-    """The server keeps a prompt's start. Reading it takes seconds, and is as much loading as the weights are."""
+    """Warm the server's prompt cache with the task's examples. That takes seconds, so it counts as loading."""
     start = task.messages[:-1]
     if (seen := (provider.endpoint, repr(start))) not in _prompts_read:
         request = ChatRequest(messages=[*start, {"role": "user", "content": "."}])

@@ -20,12 +20,12 @@ from twintrack.tasks.records import Record
 
 # A line is a topic, and two messages on it.
 _TOPICS = [line.split(" | ") for line in Path(__file__).with_name("topics.txt").read_text("utf-8").splitlines()]
-_SAME_TOPIC = 0.4  # A general topic this near to an option is that option in other words, and no rival.
+_SAME_TOPIC = 0.4  # A general topic this near to an option means the same, so it does not compete with it.
 _RIVAL_WEIGHT = 0.3
 _LEAST_LEAD = 0.09
-# Any message is nearer to the best of ten examples than to one description, so more is asked of an option with them.
+# Any message is nearer to the best of ten examples than to one description, so options with examples must score higher.
 _LEAD_FOR_EXAMPLES, _EXAMPLES_THAT_COUNT = 0.19, 10
-_DESCRIPTION_WEIGHT = 3  # In an option's centre, it counts as so many examples.
+_DESCRIPTION_WEIGHT = 3  # In an option's mean vector, the description counts as this many examples.
 # The encoder was trained on texts this long, and the server refuses long ones rather than clip them.
 _MOST_TOKENS = 128
 _MOST_KEPT = 100_000

@@ -14,13 +14,13 @@ from twintrack.parsing.syntax.candidates import Candidate
 from twintrack.parsing.values import Cut
 
 _PRICE = itemgetter(0)
-# Of a stray bracket in the prose, these say nothing about the reply as a whole.
+# These errors are not reported for a stray bracket in prose, since they say nothing about the reply as a whole.
 _MERE_MISFITS = ("no_answer", "missing_field", "invalid_value", "cut_off", "ambiguous")
 
 
 @dataclass(slots=True)
 class Reading:
-    """What came of a candidate that fits."""
+    """The value of a candidate that fits the schema, and the repairs that it needed."""
 
     value: Any
     repairs: list[Repair]
@@ -30,15 +30,15 @@ class Chooser:
     def __init__(
         self, read: Callable[[Candidate], Reading], is_attempt: Callable[[Candidate], bool], first_will_do: bool
     ) -> None:
-        """`read` raises `ParseError` for a misfit. `is_attempt` says whether that one was meant as the answer.
+        """`read` raises `ParseError` if a candidate does not fit. `is_attempt` says if it was meant as the answer.
 
-        With `first_will_do`, any good value is as good as another, as two headings for one text are. Without it, one
-        of two different values is wrong, and nothing says which.
+        With `first_will_do`, a tie goes to the first value, as suits two titles for one text. Without it, a tie
+        between different values is an error, since nothing says which is right.
         """
         self._read, self._is_attempt, self._first_will_do = read, is_attempt, first_will_do
         self._readings: list[tuple[int, Reading]] = []
         self._ceiling = NEVER  # Nothing at this price or above can be the answer any more.
-        self.objection: ParseError | None = None  # To the likeliest candidate that failed.
+        self.objection: ParseError | None = None  # The error of the likeliest candidate that failed.
 
     def is_open(self, price: int) -> bool:
         return price < self._ceiling
@@ -63,7 +63,7 @@ class Chooser:
             if is_attempt or candidate.alone or objection.code not in _MERE_MISFITS:
                 self.objection = self.objection or objection
             return
-        # A cut makes a reading less sure, but not less of an attempt, so it counts only here.
+        # Added only after the fit: a cut-off value is less certain, but just as likely to be meant as the answer.
         price += PRICES["cut"] * isinstance(candidate.value, Cut)
         price += price_of({repair.kind for repair in reading.repairs if repair.kind != candidate.notation})
         self._readings.append((price, reading))

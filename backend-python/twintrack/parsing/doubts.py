@@ -26,7 +26,7 @@ _NOT_SYNTAX = ("code_fence", "surrounding_text")
 
 
 def add_doubts(candidates: list[Candidate], text: str) -> None:
-    """Doubt each of a text's candidates by what stands before it, and by what a later one makes of it."""
+    """Add to each candidate's `doubts`, from the text before it and from the other candidates."""
     for candidate in candidates:
         candidate.doubts += _own_doubts(candidate, text)
     if len(candidates) > 1:
@@ -84,7 +84,7 @@ def _is_offered_as_it_stands(candidate: Candidate, text: str) -> bool:
 
 
 def _follows_refusal(candidate: Candidate) -> bool:
-    """ "I can't see a date, but here is the rest:" hands something over, and so refuses nothing."""
+    """ "I can't see a date, but here is the rest:" introduces an answer, so it is no refusal."""
     lead = candidate.lead.strip()
     hands_over = (
         lead.endswith((":", "：")) and role(lead) != "example" and not phrase("inability").search(_last_clause(lead))
@@ -104,7 +104,7 @@ def _has_bare(value: dict[str, Any]) -> bool:
 
 
 def _doubt_made_up_turns(candidates: list[Candidate], text: str) -> None:
-    """A model that does not stop after its answer writes a new question, or the empty form again, and answers that."""
+    """A model that does not stop after its answer invents a question, or repeats the template, and answers that."""
     answer = next((each for each in candidates if each.alone and _is_plain_answer(each)), None)
     if answer is None or _new_turn(text, 0, answer.start) is not None:
         return
@@ -130,7 +130,7 @@ def _new_turn(text: str, start: int, end: int) -> int | None:
 
 
 def _doubt_withdrawn(candidates: list[Candidate], text: str) -> None:
-    """A correction withdraws what came before it, even where it turns out to be no good itself."""
+    """A correction withdraws what came before it, even if the correction itself is unusable."""
     for index in range(len(candidates) - 1, 0, -1):
         later = candidates[index]
         if not {"answer", "unannounced", "in_sentence", "list_in_sentence"}.issuperset(later.doubts):
@@ -146,7 +146,7 @@ def corrects(lead: str) -> bool:
 
 
 def _are_rivals(earlier: Candidate, later: Candidate) -> bool:
-    """Whether two candidates try to give the same thing. A sum in the prose is no rival of an object."""
+    """Whether two candidates are versions of one answer. An equation in the prose does not compete with an object."""
     first, second = earlier.value, later.value
     if isinstance(first, list):
         return isinstance(second, list)

@@ -5,7 +5,7 @@ from twintrack.parsing.reasoning import Separated
 from twintrack.parsing.syntax.candidates import Candidate, bracketed
 from twintrack.parsing.values import Cut
 
-# The finish reason of a reply that came through a framework which tells none.
+# Stands in for the finish reason when the framework does not report one.
 UNTOLD = "untold"
 
 _NATURAL = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "tool_calls", "function_call", "normal"}

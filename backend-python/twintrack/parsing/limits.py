@@ -23,7 +23,7 @@ def too_deep() -> LimitError:
 class Budget:
     """Steps of work left for one reply.
 
-    Broken text is sometimes read more than once. Every such loop pays from here, so that no text can be quadratic.
+    Broken text is sometimes read more than once. Every such loop spends steps, so no input takes quadratic time.
     """
 
     def __init__(self, text: str) -> None:

@@ -18,7 +18,7 @@ def safe_json_parse(text: str, *, partial: bool = False) -> Any:
 
     Args:
         text: A model's reply.
-        partial: True gives as much as came of a value that the text's end cut off. Otherwise that is None.
+        partial: If True, a value that is cut off is returned as far as it goes. Otherwise the result is None.
     """
     try:
         return _json_in(checked(text), partial)
@@ -35,7 +35,7 @@ def _json_in(text: str, partial: bool) -> Any:
     found = bracketed(parts.answer, not partial and not parts.ended, budget)
     add_doubts(found, parts.answer)
     for candidate in found:
-        # The caller asks for any JSON at all, so an example or a form will do where there is nothing else.
+        # The caller asks for any JSON at all, so an example or a template will do where there is nothing else.
         candidate.doubts = ["placeholders" if each in ("template", "declined") else each for each in candidate.doubts]
     choice = Chooser(lambda each: Reading(each.value, []), is_attempt=lambda each: False, first_will_do=True)
     choice.consider(filter(_could_be_data, found))

@@ -1,4 +1,4 @@
-"""What is no answer under any schema: a refusal, a service's error, a form that was not filled in."""
+"""Detects replies that are no answer under any schema: refusals, service errors and unfilled templates."""
 
 import re
 from itertools import islice
@@ -18,7 +18,7 @@ _TYPE_NAMES = {"string", "str", "number", "integer", "boolean", "字符串"}
 
 
 def objection_to(prose: str) -> ParseError | None:
-    """The refusal or error text that prose opens with, if it does. Each takes two signs, since one is often chance."""
+    """An error if the prose opens with a refusal or an error message. Each needs two signs: one is often chance."""
     opening = prose[:_OPENING].strip().partition("\n\n")[0]
     if phrase("inability").search(opening) and phrase("speaker", "apology").search(opening):
         return refusal()

@@ -34,7 +34,7 @@ def data_in_prose(text: str, target: Target) -> Any:
 
 
 def _sole_scalar(text: str, shape: Shape) -> Any:
-    """A bare "positive" or "42" for a schema with one such field. Any text at all would pass for a string."""
+    """A bare "positive" or "42" for a schema with one such field. Not for strings, which any text would fit."""
     name = shape.sole_field()
     wanted = shape.fields[name].shape if name else shape
     if wanted is shape and (literal := _json_scalar(text, shape)) is not None:
@@ -50,7 +50,7 @@ def _sole_scalar(text: str, shape: Shape) -> Any:
 
 
 def _json_scalar(text: str, shape: Shape) -> Any:
-    """For a type that takes any text, only JSON's own notation shows that a text is the value."""
+    """For a type that takes any text, the reply counts as the value only if it is a JSON literal."""
     value = read_strict("\n".join(line for line in text.split("\n") if not line.startswith("```")))
     if value is None and shape.allows("null"):
         return Bare("null")
@@ -58,7 +58,7 @@ def _json_scalar(text: str, shape: Shape) -> Any:
 
 
 def _without_reason(text: str, shape: Shape) -> str:
-    """A choice, and then why: "Negative (the parcel is late)". The reason must name no other choice."""
+    """Drop the reason from "Negative (the parcel is late)", unless the reason names another choice."""
     reason = _REASON.search(text)
     chosen = to_choice(text[: reason.start()], shape.choices) if reason and shape.texts else []
     if not reason or len(chosen) != 1:
@@ -80,7 +80,7 @@ def _may_follow(label: str, shape: Shape) -> bool:
 
 
 def sole_text(value: Any, target: Target) -> str | None:
-    """The text, or the lines, under an object's only key, unless that key is a field's, an error's or a remark's."""
+    """The text, or the lines, under an object's only key, unless that key names a field, an error or a remark."""
     if isinstance(value, dict) and len(value) == 1 and not isinstance(value, Cut):
         ((key, held),) = value.items()
         lines = held if isinstance(held, list) else [held]

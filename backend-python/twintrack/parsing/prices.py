@@ -1,16 +1,16 @@
-"""The price list. Of several readings of a reply the cheapest is the answer, and `choice` does the sums."""
+"""Penalties ("prices") for the ways to read a reply. `choice` adds them up and takes the cheapest reading."""
 
 from collections.abc import Iterable
 
 # Readings whose prices differ by less than this are equally likely.
 TIE = 20
-# An attempt at the answer that fails rules out every reading that is dearer than it by more than this.
+# When a candidate that was meant as the answer fails, readings that cost over this much more are ruled out.
 REACH = 60
 # A reading at this price is not taken, even where there is no other.
 NEVER = 1000
 
 PRICES = {
-    # How a value was fitted. Together these stay below a tie: they choose a union's branch, or one of two titles.
+    # How a value was fitted. These sum to less than TIE, so they only pick a union's branch or one of two titles.
     "key_spelling": 1,
     "key_synonym": 1,
     "converted": 1,
@@ -20,7 +20,7 @@ PRICES = {
     "wrapped": 2,
     "dropped_key": 2,
     "dropped_cut": 3,
-    # Where it stands, and what the words before it say.
+    # Where the candidate is in the reply, and what the words before it say.
     "items_in_a_row": -40,
     "in_sentence": 20,
     "unannounced": 40,
@@ -46,5 +46,5 @@ PRICES = {
 
 
 def price_of(names: Iterable[str]) -> int:
-    """Each name counts once. Mending JSON's syntax has no price: a broken answer is as much the answer."""
+    """Each name counts once. Syntax repairs are free: broken JSON is just as likely to be the answer."""
     return sum(map(PRICES.__getitem__, PRICES.keys() & names))

@@ -1,4 +1,4 @@
-"""Stage one: sets reasoning and control tokens aside. The same markers inside a string, or spoken of, are text."""
+"""Stage one: sets reasoning and control tokens aside. Markers inside a string, or only mentioned, stay as text."""
 
 import re
 from bisect import bisect_right
@@ -132,7 +132,7 @@ class _Separation:
 
     @cached_property
     def _boxes_fields(self) -> bool:
-        """Whether boxes hold single fields, so that none of them is the whole answer."""
+        """Whether the `answer_boxes` markers wrap single fields here, and not the whole answer."""
         text = self._text[self._strings_from :]
         openers = [opener for opener, _ in markers("answer_boxes") if opener in text]
         labels = (text.partition(opener)[0].rpartition("\n")[2][-80:].strip(" *:：") for opener in openers)
@@ -189,7 +189,7 @@ class _Separation:
             span
             for span in find_spans(text, cut_off=False, budget=self._budget)
             if not isinstance(span.value, Broken)
-            # A draft that reasoning left unfinished runs on over the closer.
+            # Skip drafts left unfinished in the reasoning: they would swallow its closing marker.
             if text[: span.start].strip() in ("", "```", "```json")
             or not (isinstance(span.value, Cut) or any(r.kind in ("inner_quote", "bare_value") for r in span.repairs))
         ]

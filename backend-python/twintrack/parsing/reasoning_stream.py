@@ -1,4 +1,4 @@
-"""Stage one for a reply that is still arriving: tells its deltas apart as reasoning or text."""
+"""Stage one for a reply that is still arriving: splits its chunks into reasoning and answer text."""
 
 from functools import cache
 from typing import NamedTuple
@@ -24,7 +24,7 @@ _LONGEST_MARKER = 100
 class ReasoningSplitter:
     """Holds back whatever may be the beginning of a marker, so the result never depends on where chunks end.
 
-    Only a block before the answer counts: text that was sent cannot be called back, and later tags may be its subject.
+    Only a block before the answer counts: sent text cannot be taken back, and the answer may be about such tags.
     """
 
     def __init__(self) -> None:

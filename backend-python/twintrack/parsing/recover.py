@@ -79,7 +79,7 @@ def parse(
 
 
 def checked(text: str) -> str:
-    """A reply within the limits, with no half characters."""
+    """A reply within the limits, with no lone surrogates."""
     if not isinstance(text, str):
         raise InputError(f"A reply is a string, not {type(text).__name__}.")
     check_size(text)
@@ -142,7 +142,7 @@ class _Recovery:
         return Parsed(reading.value, reported([*set_aside, *reading.repairs]))
 
     def _candidates(self, text: str, reasoning: str, cut_off: bool, choice: Chooser) -> Iterator[list[Candidate]]:
-        """Those of each notation in turn, for as long as one of that notation could still be chosen."""
+        """The candidates of each notation in turn, until a notation is too costly to win."""
         if not text.strip():
             yield last_object(checked(reasoning), self._budget)
             return
@@ -171,7 +171,7 @@ class _Recovery:
         return notation in ("yaml", "table") or self._target.schema.shape.names_keys()
 
     def _is_attempt(self, candidate: Candidate) -> bool:
-        """Whether a misfit was meant as the answer. A looser reading would take its parts for the whole."""
+        """Whether a failed candidate was meant as the answer. If so, looser notations must not pick up its parts."""
         value = candidate.value
         if candidate.notation != "brackets":
             return candidate.notation == "yaml" and isinstance(value, Cut) and not self._target.from_text
@@ -188,7 +188,7 @@ class _Recovery:
         try:
             return self._reading(candidate)
         except ParseError as misfit:
-            # Under an only key that is unknown, a text may still be the answer, if it would be one as a plain reply.
+            # If the object's only key is unknown, try the text under it as a plain reply.
             may_be_text = self._target.from_text and candidate.alone and not candidate.is_assignment
             may_be_text = may_be_text and misfit.code in ("missing_field", "invalid_value")
             if may_be_text and (text := sole_text(candidate.value, self._target)):
@@ -229,14 +229,14 @@ class _Recovery:
             raise
 
     def _as_its_validators_read(self, found: Any) -> Any:
-        """A model that splits "a, b" itself must see it before the fitter makes a list of it."""
+        """A Pydantic validator that splits "a, b" itself must see it before the fitter makes a list of it."""
         with suppress(ParseError):
             return self._target.schema.exact(to_json(_finished(found)).decode())
         return None
 
 
 def _in_or_out_of_wrapper(found: Any, schema: Schema, build: Callable[[Any], T]) -> T:
-    """The wrapper that the provider was asked for is no repair, and nor is its absence."""
+    """Build the value with or without the `ROOT_KEY` wrapper that was asked for. Neither counts as a repair."""
     if not (schema.is_wrapped and isinstance(found, dict) and found.keys() == {ROOT_KEY}):
         return build(found)
     try:
@@ -248,7 +248,7 @@ def _in_or_out_of_wrapper(found: Any, schema: Schema, build: Callable[[Any], T])
 
 
 def _is_mere_mark(value: Any, text: str) -> bool:
-    """The box of a checklist is no list, and nor is a `[]` after a refusal."""
+    """Whether brackets are a checkbox, or a `[]` after a refusal, and so not a list."""
     if value not in ([], ["x"], ["X"]):
         return False
     return bool(_CHECKBOX.search(text, 0, _LONGEST_LOOKED_AT) or non_answers.objection_to(text[:_LONGEST_LOOKED_AT]))

@@ -1,4 +1,4 @@
-"""What a reply is read for: a schema, and whatever a task knows beside it."""
+"""What a reply is read for: a schema, plus the task's hints, prose reader and normalizer."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What the syntax stage hands to the fitting stage: JSON's own types, and these marks on them."""
+"""What the syntax stage hands to the fitting stage: JSON's own types, and these marker subclasses."""
 
 import math
 from typing import Any

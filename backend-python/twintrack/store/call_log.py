@@ -1,4 +1,4 @@
-"""Writes calls to the database, behind the requests' backs."""
+"""Logs calls to the database in the background, so that no request waits for it."""
 
 import asyncio
 import logging
@@ -32,7 +32,7 @@ _SECONDS_BETWEEN_WARNINGS = 60
 
 
 class CallLog:
-    """Inside `async with`, what is recorded is written within a second; the rest on the way out."""
+    """Inside `async with`, recorded calls are written within a second. Any that remain are written on exit."""
 
     def __init__(self, database: Database, *, keep_text: bool, most_rows: int = MOST_ROWS) -> None:
         self._database = database
@@ -70,7 +70,7 @@ class CallLog:
         try:
             await self._database.write("calls", lambda connection: self._append(connection, rows))
         except TwintrackError as error:
-            # The rest goes too: each batch would wait for the database again, and hold up a shutdown.
+            # Drop the queue too: each batch would wait for the database again, and hold up a shutdown.
             self._drop(len(rows) + len(self._take(MOST_WAITING)), str(error))
 
     def _take(self, most: int) -> list[dict[str, Any]]:

@@ -74,7 +74,7 @@ class Database:
             raise unavailable(self._url, error) from None
 
     async def _bounded(self, operation: Coroutine[Any, Any, T], seconds: float) -> T:
-        """In a task of its own, so that neither waits for nor breaks the other: a caller that leaves, a hung driver."""
+        """Run it in its own task, so that a cancelled caller cannot interrupt it, nor a hung driver block a caller."""
         task = self._spawn(operation)
         overdue = asyncio.get_running_loop().call_later(seconds, _cancel_until_done, task)
         task.add_done_callback(lambda _: overdue.cancel())

@@ -1,4 +1,4 @@
-"""The store's errors. No driver's exception is raised in their place."""
+"""The store's errors. Database drivers' exceptions are always converted to these."""
 
 from twintrack.errors import TwintrackError
 
@@ -16,7 +16,7 @@ class ConflictError(TwintrackError):
 
 
 class StoreUnavailableError(TwintrackError):
-    """The database is down, hung or refuses us. A write that ends so may or may not have been stored."""
+    """The database is down, hung or refuses us. A write that fails this way may or may not have been stored."""
 
     code = "database_unavailable"
 

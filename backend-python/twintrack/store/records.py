@@ -18,7 +18,7 @@ MOST_SPACES = 10_000
 # For one owner, or one request: spaces and agents together, and the characters of their descriptions.
 MOST_RECORDS, MOST_DESCRIBED = 30_000, 10_000_000
 
-# PostgreSQL holds no NUL, and UTF-8 no half of a character.
+# PostgreSQL cannot store a NUL, and UTF-8 cannot encode a lone surrogate.
 UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 

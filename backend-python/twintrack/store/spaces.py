@@ -48,7 +48,7 @@ _WITH_AGENTS = (
 
 class SpaceStore:
     def __init__(self, database: Database, *, bounded: bool = False) -> None:
-        """An older release may have stored more than an owner can have now. With `bounded`, listing that is refused."""
+        """With `bounded`, `all` refuses an owner who is over the size limit, as data from an older release may be."""
         self._database, self._bounded = database, bounded
         self._remembered: LRUCache[str, tuple[str | None, list[Space], float]] = LRUCache(
             _FULL_OWNERS_REMEMBERED, lambda entry: entry[2]
@@ -61,8 +61,8 @@ class SpaceStore:
         return list(await self._database.read(lambda connection: self._all(connection, owner), extra_seconds=patience))
 
     def _all(self, connection: Connection, owner: str) -> list[Space]:
-        """Routing asks on every request, so a long list is read again only after a write, by whichever replica."""
-        # Read before the spaces: a write between the two then costs another reading, and leaves nothing stale.
+        """Routing calls this on every request, so a long list is cached until any replica writes to it."""
+        # Read the revision first: a write between the two reads then causes a reload, never a stale cache.
         revision = connection.scalar(select(owners.c.revision).where(owners.c.owner == owner))
         as_of, found, _ = self._remembered.get(owner, (None, [], 0))
         if revision is None or revision != as_of:
@@ -133,7 +133,7 @@ def _with_ids(given: Sequence[NewAgent], former: Sequence[Agent] = ()) -> list[A
 
 
 def _read(connection: Connection, which: ColumnElement[bool]) -> list[Space]:
-    # In portions, between which other requests go on.
+    # Fetched in batches, so that other requests can run in between.
     rows = connection.execute(_WITH_AGENTS.where(which), execution_options={"yield_per": _ROWS_AT_ONCE})
     found: dict[str, Space] = {}
     for id, label, description, emoji, agent_id, name, about in rows:

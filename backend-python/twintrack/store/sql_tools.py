@@ -24,7 +24,7 @@ def sql_tools(url: str, *, timeout: float = 10) -> list[Callable[..., str]]:
     """`url` may also be a SQLite file's path. A query is stopped after `timeout` seconds."""
     reader = _reader(url, timeout)
     try:
-        reader.tables()  # A database that cannot be read is the user's to mend, before any model is asked.
+        reader.tables()  # Fail before any model is asked: only the user can fix an unreadable database.
     except QueryError as error:
         raise ConfigError(f"The database cannot be read. {error}") from None
 

@@ -64,5 +64,5 @@ calls = Table(
     Column("ms", Integer, nullable=False),
     Column("message", Text),
     Column("reply", Text),
-    Column("owner", Text),  # None for the calls from before the format 0002.
+    Column("owner", Text),  # None for the calls logged before migration 0002.
 )

@@ -44,6 +44,6 @@ def take_turn(connection: Connection, subject: str) -> None:
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         return
-    # Should this replica freeze in its turn, the server ends the transaction.
+    # If this replica freezes while it holds the lock, the server ends the transaction.
     limit = func.set_config("idle_in_transaction_session_timeout", "30s", True)
     connection.execute(select(limit, func.pg_advisory_xact_lock(_LOCK_CLASS << 32 | zlib.crc32(subject.encode()))))

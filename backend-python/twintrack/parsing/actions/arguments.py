@@ -77,7 +77,7 @@ class Arguments:
         return Bare(words.strip())
 
     def _written(self, text: str, may_be_cut: bool) -> Any:
-        """Text that spells the arguments out, as a value. Other text stays as it is."""
+        """Parse text that holds an object or named arguments. Other text stays as it is."""
         is_bare = isinstance(text, Bare)
         source = _unfenced(text) if is_bare else text.strip()
         key = _LEADING_KEY.match(source)
@@ -186,7 +186,7 @@ def _check_said_once(given: Any) -> None:
 
 
 def _is_code(argument: Any) -> bool:
-    """In a call, `price * 2` and `rows[0]` are a program's, and no text that the model meant to send."""
+    """In a call, `price * 2` and `rows[0]` are code, and not text that the model meant to send."""
     if isinstance(argument, Constructor):
         return argument.name[0].islower() and argument.name != "dict"
     if isinstance(argument, dict | list):

@@ -60,7 +60,7 @@ def _is_only_shown(call: re.Match[str]) -> bool:
 
 
 def only_illustrates(lead: str) -> bool:
-    """ "For example:" does. In "First I fetch the template:" the model says what it is about to do."""
+    """Whether the call is only an example: true after "For example:", not after "First I fetch the template:"."""
     lead = lead.rstrip(" `[\"'")
     if role(lead) != "example":
         return False

@@ -82,7 +82,7 @@ def _nested(value: dict[str, Any], position: int, is_tool: IsTool, depth: int) -
             return Move(position, key, member, cut=isinstance(member, Cut))
     thoughts = _member(value, "thought")
     if isinstance(thoughts, dict) and isinstance(_member(thoughts, "tool"), dict):
-        return move_in(thoughts, position, is_tool, depth + 1)  # Their closing bracket was forgotten.
+        return move_in(thoughts, position, is_tool, depth + 1)  # The thoughts object lacks its closing bracket.
     held = [member for key, member in value.items() if fold(key) not in keys("thought", "observation", "example")]
     return move_in(held[0], position, is_tool, depth + 1) if len(held) == 1 and isinstance(held[0], dict) else None
 

@@ -1,4 +1,4 @@
-"""Which of a reply's moves counts: the first that is meant to run, in whatever notation."""
+"""Picks the first tool call or final answer (a `Move`) that a reply really means, in whatever notation."""
 
 import re
 from dataclasses import replace

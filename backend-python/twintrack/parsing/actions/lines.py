@@ -20,7 +20,7 @@ _LABEL = re.compile(
 _STOP_REMNANT = re.compile(r"\n(?:Obs|Observ|Observation)\s*\Z")
 _ENVELOPE = re.compile(r"""\{\s*+["'](?:action|tool)["']\s*+:|\{\s*+"name"\s*+:[^{}]{1,200}"arg""")
 _KINDS = ("thought", "tool", "arguments", "observation", "final")
-# Words that end an argument only in the protocol's own spelling: a script may well have a line "input: x".
+# Only these labels, and not their synonyms, end an argument: a script may well have a line "input: x".
 _ENDS_ARGUMENT = {"thought", "action", "actioninput", "observation", "finalanswer", "question"}
 
 
@@ -59,7 +59,7 @@ def labelled_moves(text: str, cut_off: bool, budget: Budget) -> Iterator[Move]:
 
 
 def _final(text: str, line: _Line, later: list[_Line], cut_off: bool) -> Move:
-    """It runs to the end, or to a further turn that the model made up."""
+    """A final answer runs to the end of the reply, or to a further turn that the model made up."""
     turns = (first for first, second in pairwise(later) if _is_turn(first) and _is_turn(second))
     end = next((turn.start for turn in turns if turn.kind in ("question", "observation", "thought")), None)
     answer = text[line.end : end].strip()
@@ -77,7 +77,7 @@ def _action(text: str, line: _Line, later: list[_Line], cut_off: bool) -> Move |
     written = text[line.end : later[0].start if later else None].strip()
     name = written.partition("\n")[0].strip()
     if not name or name.startswith(("{", "```", "<", "[{", '["')):
-        return None  # The action is an object, which is found as one.
+        return None  # The action is an object, which `envelopes` reads.
     if not later or later[0].kind != "arguments":
         if _ENVELOPE.search(written, 0, 400):
             return None

@@ -16,8 +16,8 @@ class Move:
     name: str | None  # None for a final answer.
     given: Any = NOTHING  # The arguments or the answer, as written.
     thought: str | None = None
-    cut: bool = False  # The reply may have ended inside what is given.
-    is_call: bool = False  # What is given begins with a call's parentheses, and other text may follow them.
+    cut: bool = False  # The reply may have been cut off inside `given`.
+    is_call: bool = False  # `given` begins with a call's parentheses, and other text may follow them.
     objection: ParseError | None = None  # Why it must not run. It is still the first move, so no later one runs.
 
 

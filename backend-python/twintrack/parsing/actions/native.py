@@ -36,7 +36,7 @@ _NAMED_TAG = (
 _ARGUMENT = re.compile(rf"\s*(?:{_GLM_KEY}|{_NAMED_TAG}|<(?P<plain>\w{{1,60}})>)")
 _GROUP = re.compile(r"\s*(?:</?(?:arguments|parameters|args)>)?")
 _JSON_AHEAD = re.compile(r"\s*(?:```\w*\s*)?(?=[{(])")
-# Gemma sets a string between two of one token, and escapes nothing inside it.
+# Gemma puts the same token before and after a string, and escapes nothing inside it.
 _GEMMA_STRING = re.compile(r"(<\|\"\|>|<escape>)(.*?)(?:(\1)|\Z)", re.DOTALL)
 
 

@@ -1,4 +1,4 @@
-"""The first action in an agent's reply. One that is cut off, or names no registered tool, never comes back."""
+"""The first action in an agent's reply. One that is cut off, or names no registered tool, is never returned."""
 
 import json
 import re

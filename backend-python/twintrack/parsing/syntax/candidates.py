@@ -76,10 +76,10 @@ def items_in_a_row(found: list[Candidate], key: str) -> list[Candidate]:
 
 
 def _toml(text: str) -> dict[str, Any] | None:
-    """Read as assignments, it would lose its sections."""
+    """The TOML in a code fence. It is parsed as TOML, since reading it as assignments would lose its sections."""
     source, fence, _ = text.partition("```toml")[2][:_LONGEST_TOML].partition("```")
     try:
-        # By way of JSON, so that a date is its text.
+        # The round trip through JSON turns dates into strings.
         return dict(read_strict(json.dumps(tomllib.loads(source), default=str))) if fence else None
     except (ValueError, RecursionError):
         return None
@@ -99,7 +99,7 @@ def _in_context(span: Span, text: str, previous_end: int) -> Candidate:
 
 
 def last_object(reasoning: str, budget: Budget) -> list[Candidate]:
-    """The finished object in which a reasoning channel ends, if it does."""
+    """The complete object at the very end of the reasoning, if there is one."""
     text = reasoning.rstrip().removesuffix("</think>").rstrip().removesuffix("```").rstrip()
     spans = list(find_spans(text, cut_off=True, budget=budget)) if text.endswith(("}", "]", ")")) else []
     if not spans or spans[-1].end < len(text) or isinstance(spans[-1].value, Cut | Broken):

@@ -122,7 +122,7 @@ def _end_of_value(lines: list[str], labels: list[_Label | None], first: int) -> 
     end = _end_of_block(lines, labels, first)
     label = labels[first]
     assert label
-    # Sentences go on over empty lines, where a word or a number is followed only by talk about it.
+    # A prose value may continue past blank lines. After a single word or number, the rest is commentary.
     is_prose = lines[end - 1].rstrip().endswith(_PROSE_ENDS) and (end > first + 1 or label.value)
     return _end_of_paragraphs(lines, labels, end) if is_prose and label.is_field else end
 

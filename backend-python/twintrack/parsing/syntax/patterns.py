@@ -1,4 +1,4 @@
-"""What the tolerant reader looks for, at each kind of place."""
+"""What the tolerant reader looks for in objects, lists, calls and assignments."""
 
 import re
 
@@ -32,7 +32,7 @@ KEYS: dict[Place, re.Pattern[str]] = {
     "list": re.compile(rf"(?!\"[^\"]{{0,200}}[“”’」]){_QUOTED_KEY}"),
     "assignment": re.compile(f"{_QUOTED_KEY}|{ASSIGNED_KEY}"),
 }
-# The commonest members in one match instead of ten: a plain key and value, and plainly a key or the end after them.
+# Fast path, one match instead of ten: a simple key and value, clearly followed by another key or the object's end.
 _PLAIN_VALUE = r"""("(?![{\[]")[^"\\\n]*+"|'[^'\\\n]*+')|(0|-?[1-9][0-9]{0,17}+)|(true|false|null)"""
 _KEY_OR_END = r""",?\s++["']\w{1,80}+["']:|,\s*+[^\W\d]\w{0,80}+:(?!/)|\s*+\}(?:,|\s*+[{\]]|\n|\Z)"""
 SIMPLE_MEMBER = re.compile(rf"""\s*+(,?)\s*+(["']?)(\w{{1,80}}+)\2: ?(?:{_PLAIN_VALUE})(?={_KEY_OR_END})""")
@@ -68,4 +68,4 @@ BARE_TEXT_END = re.compile(rf"(?:[,，]|(?<!\s))(?:[^\S\n]*+\n\s*+(?:{_KEY_OR_CO
 LIST_OF_ONE = re.compile(r'\[\s*+"((?:[^"\\]|\\.){0,2000}+)"\s*+\]')
 INTERRUPTION = re.compile(r"```|</[\w:]++>|<\|")
 LOOKS_VALID = re.compile(r"[{\[]\s*+[\"\d\[\]{}-]")
-RUNS_ON = re.compile(r'[}\]]{0,200}+[ \t]*+"(?!\s*+```\s*+\Z)')  # Then the closing bracket was inside a string.
+RUNS_ON = re.compile(r'[}\]]{0,200}+[ \t]*+"(?!\s*+```\s*+\Z)')  # A match means the bracket was inside a string.

@@ -20,7 +20,7 @@ from twintrack.parsing.syntax.tokens import QUOTES
 from twintrack.parsing.values import Bare, Constructor, Cut, CutList, CutObject, CutText, Merged, Number
 
 _LONGEST_SHORTCUT = 2000
-_MOST_MISSES = 20  # In a row. Then every part is broken in the same way, and the shortcut only costs.
+_MOST_MISSES = 20  # After so many failures in a row, the parts are all broken alike and `_read_valid` only wastes time.
 _REPORTS_A_KIND = 20
 _LONGEST_BARE_TEXT = 20_000
 
@@ -69,7 +69,7 @@ def read(text: str, start: int, *, cut_off: bool, budget: Budget, assignments: b
 
 
 def _after_false_start(text: str, start: int, cut_off: bool, budget: Budget) -> Span | None:
-    """The second object of `{"city": "Ber{"city": "Bern"}`, which begins with all that the first had."""
+    """The second object of `{"city": "Ber{"city": "Bern"}`, where the model broke off and started again."""
     second = text.find("{", start + 1, start + _LONGEST_SHORTCUT) if text.startswith("{", start) else -1
     begun = "".join(text[start : max(start, second)].split())
     if not begun or begun.endswith((":", "[")):
@@ -135,7 +135,7 @@ class _Reader:
             self._read_item(container)
 
     def _simple_steps(self, container: _Container) -> bool:
-        """The commonest steps, which `_step` would take too, only slower. True if a container opened or closed."""
+        """A fast path for the commonest cases of `_step`. True if a container opened or closed."""
         if container.place == "object":
             while member := patterns.SIMPLE_MEMBER.match(self._text, self._position):
                 self._add_simple(container, member)
@@ -256,7 +256,7 @@ class _Reader:
         text, start = self._text, self._position
         if self._misses > _MOST_MISSES or not patterns.LOOKS_VALID.match(text, start):
             return False
-        # Any number of nested values may fail here, so each is given only a short way to go.
+        # Any number of nested values may fail here, so each gets only a short slice of the text.
         ahead = text[start : start + _LONGEST_SHORTCUT] if self._open else text[start:]
         self._budget.spend(len(ahead) // 10_000)
         value, length = read_strict_start(ahead, levels=MAX_DEPTH - len(self._open))
@@ -325,7 +325,7 @@ class _Reader:
 
     @cached_property
     def _has_latex(self) -> bool:
-        """One string's `\\frac` shows what another's `\\rho` is."""
+        """If one string holds `\\frac`, then `\\rho` in another is LaTeX too, and not a carriage return."""
         return escapes.is_latex(self._text[self._start : self._start + 10_000])
 
     def _note_string(self, written: str, repair: str | None) -> None:
@@ -342,9 +342,9 @@ class _Reader:
         scalar = None if grouped else patterns.SCALAR.match(text, position)
         after = text[scalar.end() : scalar.end() + 4] if scalar and scalar["number"] else ""
         if after[:1] == "," and after[1:2].isdigit() and container.place == "object":
-            scalar = None  # A decimal comma, which is not this stage's to interpret.
+            scalar = None  # A decimal comma: keep it as text, for the fitting stage to interpret.
         elif after[:2] == ",0" and after[2:].isdigit() and len(after) == 4:
-            raise Unreadable(position)  # In [1,000, 2,500] the commas may part thousands or items.
+            raise Unreadable(position)  # In [1,000, 2,500] the commas may separate thousands or items.
         found = grouped or scalar or patterns.BARE_VALUES[container.place].match(text, position)
         if not found:
             raise Unreadable(position)

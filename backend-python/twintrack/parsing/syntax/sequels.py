@@ -1,4 +1,4 @@
-"""What follows a quote. It can end its string only if that could follow a value: a key, a bracket, the reply's end."""
+"""Looks past a quote, which ends its string only before what can follow a value: a key, a bracket, the reply's end."""
 
 import re
 from typing import Literal, NamedTuple

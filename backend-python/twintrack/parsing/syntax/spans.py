@@ -41,7 +41,7 @@ _LONGEST_ESCAPED = 100_000
 
 def find_spans(text: str, *, cut_off: bool, budget: Budget) -> Iterator[Span]:
     """Each outermost value in brackets, call and run of assignments, in order. An unreadable object is `Broken`."""
-    # Searching is work too, and most of it is done at brackets.
+    # The search counts against the budget too, and most of its work is at brackets.
     budget.spend(sum(map(text.count, "{[(=")) // 3 if len(text) > _SHORT else 0)
     position = 0
     while position < len(text) and (start := _START.search(text, position)):

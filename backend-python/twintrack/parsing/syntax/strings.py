@@ -61,7 +61,7 @@ class _Inside:
         before, after = self._text[position - 1], self._text[position + 1 : position + 2]
         # The 12" of a skillet and the apostrophe of "don't" open nothing.
         opens = not (before.isascii() and before.isalnum()) and not after.isspace()
-        # A key here means that the string has ended already, and that what stands between is beyond mending.
+        # A key here means that the string has ended already, and the text in between cannot be repaired.
         is_astray = not self.quotation and (self.quotes % 2 or not opens)
         if is_astray and self.brackets <= 0 and _KEY.match(self._text, position):
             raise Unreadable(position)

@@ -16,6 +16,6 @@ QUOTED_KEY = r"""(?:"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+'|["“”‘「�
 _ESCAPED_PARTS = r"(?:\\_[\w.]{0,80}+){0,9}+"  # Some models write `max\_stops`, as if for Markdown.
 BARE_KEY = rf"[\w$][\w.$-]{{0,80}}+{_ESCAPED_PARTS}(?: [\w-]{{1,40}}+){{0,3}}+"
 NAME = rf"[^\W\d][\w.]{{0,80}}+{_ESCAPED_PARTS}"
-HALF_QUOTED = r'(?:"(?=\w{1,80}+: *+["\[]))?'  # Before a bare key: the opening quote of one that lost its other.
+HALF_QUOTED = r'(?:"(?=\w{1,80}+: *+["\[]))?'  # The opening quote of a key whose closing quote is missing.
 COLON = r"(?::(?!//)|：|=>|=(?!=))"
 NUMBER = r"-?(?:0|[1-9][0-9]{0,400}+)(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+"

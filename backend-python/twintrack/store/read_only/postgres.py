@@ -53,7 +53,7 @@ class PostgresReader:
                 self._guard(connection)
                 # The server declares a cursor only for one query: not for COPY, DO, SET, COMMIT or two statements.
                 with connection.cursor("twintrack") as cursor:
-                    # One fetch, whose clock is running before the query could change the timeout.
+                    # A single fetch, so that its timeout starts before the query could change the setting.
                     rows = cursor.execute(query.encode()).fetchmany(most)
             except psycopg.Error as error:
                 raise self._explained(error) from None

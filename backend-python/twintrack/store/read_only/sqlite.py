@@ -16,7 +16,7 @@ _TABLES = r"""
     SELECT name, sql FROM sqlite_master
     WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name
 """
-# These only describe, whatever their argument. Full-text search asks for data_version by itself.
+# These pragmas only read, whatever their argument. Full-text search asks for data_version by itself.
 _DESCRIBING_PRAGMAS = frozenset(
     {
         "data_version",
@@ -68,6 +68,6 @@ class SqliteReader:
 
 
 def _authorize(action: int, subject: str | None, *_: str | None) -> int:
-    """Denies what the read-only mode lets through. VACUUM INTO attaches its target, so it ends here too."""
+    """Denies what the read-only mode lets through. VACUUM INTO attaches its target, so it is denied too."""
     sets_pragma = action == sqlite3.SQLITE_PRAGMA and (subject or "").lower() not in _DESCRIBING_PRAGMAS
     return sqlite3.SQLITE_DENY if sets_pragma or action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK

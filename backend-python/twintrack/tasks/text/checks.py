@@ -1,4 +1,4 @@
-"""The checks that a text is a real title, question, tip or tag. They follow either track."""
+"""The checks that a text is a real title, question, tip or tag. They run on the result of either track."""
 
 import re
 from collections.abc import Mapping
@@ -13,7 +13,8 @@ from twintrack.tasks.words import key_word, phrase
 
 Kind = Literal["title", "question", "tip", "term", "text"]
 
-# A text is talk when its signs add up to this. No sign does so alone, but a model's thinking aloud.
+# A text is rejected as talk (the model addressing the user) when the weights of its signs add up to this.
+# Only "musing" (thinking aloud), and "offer" in a question, reach it alone.
 _TALK = 6
 # fmt: off
 _WEIGHTS: Mapping[str, tuple[int, int, int]] = {
@@ -63,13 +64,13 @@ _LOOP = re.compile(r"([^\W\d].{0,40}?)\1{3,}")
 _STAND_IN = re.compile(r"\A(?:str|string|list\[str\]) ?[=;#/]|goes here\W*\Z|\A(?:[A-Z]\w+Response|\w+_\w+\(\w+\))\Z")
 _SHORTEST_LOOP = 8  # Laughter and "ZZZZ" are shorter.
 _SHORTEST_ECHO = 20
-_LONGEST = 400  # Talk shows itself within so many characters.
+_LONGEST = 400  # Only this many characters are checked, which is enough to detect talk.
 
 
 def check(text: str, kind: Kind, subject: Subject, instructions: str = "", *, is_prose: bool = False) -> None:
     """Raise `ParseError`, with a reason for the model, unless the text can be a value of its kind.
 
-    `is_prose` says that it came as a plain reply. A provider's error text comes so, and never in a schema's field.
+    `is_prose` says that it came as a plain reply. A provider's error text arrives that way, never in a field.
     """
     check_characters(text, subject)
     text = text[:_LONGEST]
@@ -164,7 +165,9 @@ def _evidence(text: str, signs: set[str], subject: Subject, is_prose: bool) -> l
 
 
 def _is_stock_notice(text: str, signs: set[str], subject: Subject, is_prose: bool) -> bool:
-    """ "Service Unavailable" has no word of a subject. Only a chat can show that a field which says so is wrong."""
+    """Whether it is only stock words, like "Service Unavailable". In a field, an error counts only if the chat is
+    known, since only the chat can show that it is not the subject.
+    """
     if "question" in signs or any(map(subject.says, re.findall(r"\d{3,}", text))):
         return False
     tables = ["apology", "inability", "speaker"] if signs & _OF_REFUSAL else []

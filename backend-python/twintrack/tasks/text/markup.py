@@ -53,7 +53,7 @@ def content_lines(text: str) -> list[str]:
 
 
 def without_markdown(line: str, is_text: Callable[[str], bool] = lambda _: False) -> str:
-    """What looks like Markdown stays where `is_text` knows better, as it does of words that the user wrote."""
+    """Strip Markdown, except from the parts that `is_text` accepts, such as words that the user wrote."""
 
     def unmarked(marked: re.Match[str]) -> str:
         if is_text(marked[0]) or any(start < marked.start() < end or start < marked.end() < end for start, end in code):

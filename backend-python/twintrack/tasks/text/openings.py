@@ -32,7 +32,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def has_subject(text: str) -> bool:
-    """False for a greeting, a test, or the mere news that a question is coming."""
+    """False for a greeting, a test, or a message that only announces a question."""
     text = _without_prefixes(text).strip()
     if len(text) > _LONGEST_SMALL_TALK:
         return True
@@ -69,7 +69,7 @@ def gist(text: str) -> str:
 
 
 def _without_prefixes(text: str) -> str:
-    """A prefix with nothing after it is the message."""
+    """Strip what an app put before the message. A prefix with nothing after it is the message itself, and stays."""
     start = 0
     for _ in range(5):
         if (prefix := _APP_PREFIX.match(text, start)) and text[prefix.end() : prefix.end() + 1000].strip():

@@ -18,7 +18,7 @@ from twintrack.tasks.text.signs import own_words
 from twintrack.tasks.text.subject import NO_SUBJECT, Subject
 from twintrack.tasks.words import key_word, keys, phrase
 
-# The prompt stands here, since a reply that repeats it is no question.
+# The prompt is defined here so that the checks can reject a reply that repeats it.
 INSTRUCTIONS = (
     "You suggest follow-up questions in a chat app. Write the questions that this user is most likely to ask next, "
     "in the user's own voice. Each is one short sentence that makes sense alone, opens a different direction, "
@@ -73,7 +73,7 @@ def _real(items: list[str], subject: Subject) -> list[str]:
         else:
             questions.append(item)
     if objection and objection.code in ("refusal", "error_text"):
-        # Other sentences, and questions to the user, are the rest of it.
+        # Statements, and questions to the user, are then part of the same refusal or error message.
         questions = [each for each in questions if _is_question(each) and not phrase("listener").search(each)]
     # One of several may be "Can you give more details?". Alone, that is the model asking the user.
     if questions and all(_only_asks_for_more(each, subject) for each in questions):

@@ -78,7 +78,7 @@ def scripts_of_chat(text: str) -> frozenset[str]:
 
 
 def _has_latin_prose(text: str) -> bool:
-    """Terms and names are borrowed, and the small words between them are not."""
+    """Whether the text has English function words. Other languages borrow terms and names, but not those."""
     return not _ENGLISH_SMALL_WORDS.isdisjoint(text.lower().split())
 
 
@@ -89,7 +89,7 @@ def _is_product_name(text: str) -> bool:
 
 
 def is_in(scripts: frozenset[str], text: str, is_borrowed: Callable[[str], bool]) -> bool:
-    """Names and code are in no language, and nor is a word that `is_borrowed` from the chat."""
+    """Whether the text is mostly in these scripts, ignoring names, code and words that `is_borrowed` accepts."""
     if not scripts or (text.isascii() and "Latin" in scripts):
         return True
     unquoted = _QUOTED.sub(" ", text)

@@ -1,4 +1,4 @@
-"""The signs that a text is talk and not a value. `checks` weighs them, differently for each kind of value."""
+"""Signs that a text is "talk" (the model addressing the user) and not a value. `checks` weighs them by kind."""
 
 import re
 from collections.abc import Iterator
@@ -8,19 +8,19 @@ from twintrack.tasks.text import talk
 from twintrack.tasks.text.subject import Subject
 from twintrack.tasks.words import phrase
 
-# A user who writes one of these words has made it the subject.
+# Phrase tables whose match is ignored if the user wrote it too, since it is then the chat's subject.
 _TOPICS = ("apology", "inability", "helping", "matter", "error", "service", "retry", "error_label", "musing")
-# Every user writes these, so they are the user's only together with the word beside them.
+# Every user writes these, so a match is ignored only if the user also wrote the word after it.
 _VOICES = ("speaker", "listener", "offer", "asking_for_input")
 _NEXT_WORD = re.compile(r"\W*+(?:[a-zа-яà-ỹ]++|\w\w?)", re.IGNORECASE)
 _QUOTED = re.compile(
     r"\"[^\"\n]*+\"|“[^“”\n]*+”|「[^「」\n]*+」|《[^《》\n]*+》|«[^«»\n]*+»|`[^`\n]*+`|(?<!\w)['‘]\w[^\n]{0,80}?['’](?!\w)"
 )
-# Words that only look like the "I" or the "you" that they hold.
+# Words that contain the character for "I" or "you" but do not mean it.
 _LOOKALIKES = re.compile("我们|我們|自我|我国|迷你|私立|私服|私人")
 _FEWEST_WORDS_OF_A_SENTENCE = 4
 _MOST_WORDS_OF_A_TITLE = 8
-_FINISHED_IS_LONGER = 3  # Six words and a full stop are an answer, where there is a chat to answer.
+_FINISHED_IS_LONGER = 3  # Extra words counted for a full sentence if the chat is known, so six words are "long".
 
 
 def signs_in(text: str, subject: Subject) -> set[str]:

@@ -13,7 +13,7 @@ _STEM = re.compile(r"(?=([\u3400-\u9fff\uac00-\ud7af]{2}|[\u30a0-\u30ff]{3}|[\u0
 
 @dataclass(frozen=True)
 class Subject:
-    """With no words and no language it is no evidence either way."""
+    """The user's words and the wanted language, to check a value against. If empty, it favours no value."""
 
     words: str = ""  # The user's own.
     language: str | None = None  # The one that was asked for.
@@ -48,7 +48,7 @@ class Subject:
         if not self.sets_language or (not self.language and text.isascii() and self.words.isascii()):
             return True
         wanted = scripts.scripts_of_language(self.language) if self.language else self._scripts
-        # Where the user writes in another language than is wanted, their words are that language and not names.
+        # The user's words are excused as names only if the user writes in the wanted language.
         writes_it = not self.language or self._scripts <= wanted
         return scripts.is_in(wanted, text, lambda word: writes_it and self.says(word))
 

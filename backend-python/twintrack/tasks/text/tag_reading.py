@@ -21,7 +21,7 @@ _SEPARATOR = re.compile(
     r"\s*(?:[，、;；|·\n]|,(?!\d{3}\b))\s*(?:and )?| / |\s+(?=[#＃]\w)"
     r"|(?<=[\u4e00-\u9fff])(?: |(?=[#＃]))(?=[#＃\u4e00-\u9fff])"
 )
-# A free tag may hold these, as "CI/CD" does. Among choices, the whole line has been tried first.
+# Only for offered choices, once the whole line has matched none. A free tag may hold these, as "CI/CD" does.
 _BETWEEN_CHOICES = re.compile(f"{_SEPARATOR.pattern}| and |/|和")
 _MARKED = re.compile(r'`([^`]+)`|\*\*([^*]+)\*\*|"([^"]+)"|【([^】]+)】|#([^#\s\x00-\x7f][^#\s]*)#(?=\s|#|\Z)')
 _REASON = re.compile(r"(?<=\*\*) [-–—] .*")
@@ -90,7 +90,7 @@ def tags_among(given: list[str], choices: list[str]) -> list[str]:
 
 
 def _split(line: str, separator: re.Pattern[str] = _SEPARATOR) -> list[str]:
-    """The items of one line, which are each in marks of their own, or else between separators."""
+    """The items of one line, each in its own quotes or markup, or else between separators."""
     line = line[:2000].strip()
     if len(marked := [found[found.lastindex or 0] for found in _MARKED.finditer(line)]) > 1 and not any(
         map(str.isalnum, _MARKED.sub("", line))
@@ -118,7 +118,7 @@ def _chosen_lines(lines: list[str]) -> list[str]:
 
 
 def _bare(tag: str, subject: Subject = NO_SUBJECT) -> str:
-    """The # of "C#" stays."""
+    """The tag without Markdown, quotes or a leading #. The # of "C#" stays."""
     text = markup.one_line(tag[:200])
     if not subject.says(text):
         text = markup.without_quotes(markup.without_markdown(text).rstrip("。"))
@@ -127,7 +127,7 @@ def _bare(tag: str, subject: Subject = NO_SUBJECT) -> str:
 
 
 def _check_whole(line: str, subject: Subject) -> None:
-    """Refuse a refusal or a sentence before it is split at its commas: "Sorry, no idea" is not two tags."""
+    """Reject a refusal or a sentence before it is split at its commas: "Sorry, no idea" is not two tags."""
     if objection := non_answers.objection_to(line):
         raise objection
     if talk.without_greeting(line) != line or line.endswith((*talk.STOPS, *talk.QUESTION_MARKS)):

@@ -45,7 +45,7 @@ def bare(line: str) -> str:
 
 
 def at_colon(line: str, within: int = _LONGEST_LEAD_IN) -> tuple[str, str] | None:
-    """The words before a line's first colon, and those after it. The colon of "10:30" is none."""
+    """The words before a line's first colon, and those after it. The colon of "10:30" does not count."""
     colon = _COLON.search(line)
     return (line[: colon.start()], line[colon.end() :].strip()) if colon and colon.start() < within else None
 
@@ -63,7 +63,7 @@ def without_greeting(text: str, *, only_sentences: bool = False) -> str:
 
 
 def announces(text: str, *subjects: str) -> bool:
-    """Whether words only hand the answer over: "Here is your tip", "以下是相关问题"."""
+    """Whether the words only introduce the answer: "Here is your tip", "以下是相关问题"."""
     return bool(phrase("announcement").search(text) and key_word(*subjects).search(text))
 
 

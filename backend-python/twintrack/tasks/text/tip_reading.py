@@ -15,7 +15,7 @@ from twintrack.tasks.text.signs import own_words
 from twintrack.tasks.text.subject import NO_SUBJECT, Subject
 from twintrack.tasks.words import key_word, keys, phrase
 
-# The prompt stands here, since a reply that repeats it is no tip.
+# The prompt is defined here so that the checks can reject a reply that repeats it.
 INSTRUCTIONS = (
     "You write the tip of the day for the home screen of a chat app. Give one specific, practical tip that the reader "
     "can act on today, in one or two short sentences. Prefer the less obvious, and leave out greetings and labels."

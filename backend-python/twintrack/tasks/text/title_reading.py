@@ -16,7 +16,7 @@ from twintrack.tasks.text.emojis import first_emoji, read_emojis, with_shortcode
 from twintrack.tasks.text.subject import NO_SUBJECT, Subject
 from twintrack.tasks.words import key_word, keys, phrase
 
-# The prompt stands here, since a reply that repeats it is no title.
+# The prompt is defined here so that the checks can reject a reply that repeats it.
 INSTRUCTIONS = (
     "You name conversations for the sidebar of a chat app. Give the conversation a title that says what it is about, "
     "in two to six words (in Chinese or Japanese, 4 to 14 characters), without quotes or a full stop. "
@@ -67,7 +67,7 @@ def clean_title(field: str, subject: Subject) -> tuple[str, str | None]:
 def _checked(line: str, subject: Subject, is_prose: bool = False) -> tuple[str, str | None]:
     """The title, and an emoji that stood at one of its ends."""
     title, emoji = _unwrapped(line, subject)
-    # The check is shown the full stop that came off, since that is a sign of a sentence.
+    # Put the stripped full stop back for the check, since it is a sign of a sentence.
     stop = _FULL_STOP.match(line.partition(title)[2][:1]) if title else None
     check(title + (stop[0] if stop else ""), "title", subject, INSTRUCTIONS, is_prose=is_prose)
     return title, emoji
@@ -160,7 +160,7 @@ def _title_line(lines: list[str], subject: Subject) -> tuple[int, str] | None:
 
 
 def _after_musing(text: str, subject: Subject) -> dict[str, Any] | None:
-    """Thinking aloud holds no title, unless it ends and one follows as a paragraph of its own."""
+    """The title in a reply that thinks aloud. It counts only as a last paragraph of its own."""
     musing, _, last = text.rpartition("\n\n")
     if not musing or "\n" in last or last.endswith((".", "。", "?", "？", "…")):
         return None
@@ -176,7 +176,7 @@ def _title_in(line: str) -> str:
     # A list starts at 1, so the "3." of "3. Oktober" is a word.
     line = markup.without_markdown((line.startswith(tuple("23456789")) and line) or after_marker(line) or line)
     rest = talk.without_lead_in(line, "title")
-    # Only "Sure!" hands a title over. "Hello, World in Rust" is a title, and "Hello! What can I do?" is talk.
+    # Strip only an opener like "Sure!". "Hello, World in Rust" is a title, and "Hello! What can I do?" is chatter.
     if rest and rest == talk.without_greeting(line) and _without_label(rest) == rest:
         opener = line[: -len(rest)].strip()
         rest = rest if opener.endswith(talk.STOPS) and not phrase("greeting").search(opener) else line
