@@ -30,7 +30,7 @@ _TABLES = """
 """
 # A superuser's SELECT can read the server's files and end its sessions, so it runs as a role that only reads. That
 # role keeps the user's search path, and gets an error where row security would silently hide rows from it.
-_STEP_DOWN = """
+_DROP_PRIVILEGES = """
     SELECT
         set_config('search_path', (SELECT string_agg(quote_ident(s), ',') FROM unnest(current_schemas(false)) s), true),
         set_config('row_security', 'off', true),
@@ -69,7 +69,7 @@ class PostgresReader:
     def _guard(self, connection: psycopg.Connection[Any]) -> None:
         connection.read_only = True
         connection.execute("SELECT set_config('statement_timeout', %s, true)", [str(math.ceil(self.timeout * 1000))])
-        connection.execute(_STEP_DOWN)
+        connection.execute(_DROP_PRIVILEGES)
 
     def _explained(self, error: psycopg.Error) -> QueryError:
         if isinstance(error, errors.QueryCanceled):
