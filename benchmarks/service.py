@@ -47,7 +47,7 @@ async def _round(server: Server) -> tuple[float, float]:
 
 async def _added_delays(provider: Provider, servers: dict[str, Server]) -> dict[str, float]:
     await provider.script(titles.REPLY, pause=SECONDS_BETWEEN_CHUNKS)
-    completion = {"messages": [{"role": "user", "content": titles.message(0)}], "stream": True}
+    completion = {"model": "bench", "messages": [{"role": "user", "content": titles.message(0)}], "stream": True}
     direct, through = [], {name: [] for name in servers}
     for ticket in range(DELAY_SAMPLES):
         direct.append(await _seconds_to_first_event(provider, "/v1/chat/completions", completion))
