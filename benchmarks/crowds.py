@@ -15,6 +15,7 @@ from benchmarks.harness.servers import Provider, fake_provider
 AT_ONCE, SECONDS_A_REPLY, DEADLINE = 20, 0.2, 12
 SOME, MANY = 400, 5_000
 CROWDS = (100, 2_000)
+CPU_ROUNDS = 7
 
 
 async def measure() -> Report:
@@ -55,11 +56,13 @@ async def _cpu_in_a_crowd(provider: Provider) -> tuple[list[str], list[Target]]:
         return (await ours.generate_title(message, fallback=False)).value
 
     sdk = CALLERS[SDK](provider.base_url)
-    cost = {count: median([await _cpu(provider, titled, count) for _ in range(3)]) for count in CROWDS}
-    sdk_cost = median([await _cpu(provider, sdk, CROWDS[0]) for _ in range(3)])
-    rows = [(f"{TRACK_ONE}, {count:,} at once", f"{seconds * 1000:.2f}") for count, seconds in cost.items()]
-    few, many = cost.values()
-    return [table(("caller", "CPU, ms a call"), [*rows, (f"{SDK}, {CROWDS[0]} at once", f"{sdk_cost * 1000:.2f}")])], [
+    runs = [*((TRACK_ONE, titled, count) for count in CROWDS), (SDK, sdk, CROWDS[0])]
+    rounds = [[await _cpu(provider, call, count) for _, call, count in runs] for _ in range(CPU_ROUNDS)]
+    costs = few, many, sdk_cost = [median(samples) for samples in zip(*rounds, strict=True)]
+    rows = [
+        (f"{name}, {count:,} at once", f"{cost * 1000:.2f}") for (name, _, count), cost in zip(runs, costs, strict=True)
+    ]
+    return [table(("caller", "CPU, ms a call"), rows)], [
         within(f"CPU with {CROWDS[1]:,} at once, against {CROWDS[0]}", many / few, 1.25),
         within(f"CPU with {CROWDS[1]:,} at once, against the SDK with {CROWDS[0]}", many / sdk_cost, 1.25),
     ]

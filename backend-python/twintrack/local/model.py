@@ -100,7 +100,7 @@ def _similarity_at(running: server.LocalServer) -> "Similarity":
 def _announce(name: str) -> None:
     if not all(map(find_spec, _EXTRA)):
         raise ConfigError(
-            "No model is configured. Set TWINTRACK_BASE_URL and TWINTRACK_MODEL, or install twintrack with the "
-            "`local` extra for the embedded model: pip install '.[local]' in its checkout."
+            "No model is configured. Set TWINTRACK_BASE_URL and TWINTRACK_MODEL, or run "
+            "`pip install 'twintrack[local]'` for the embedded model."
         )
     logger.warning("No provider is configured, so the embedded model %s serves. See docs/providers.md.", name)

@@ -22,6 +22,7 @@ from twintrack.parsing.values import Bare, Constructor, Cut, CutList, CutObject,
 _LONGEST_SHORTCUT = 2000
 _MOST_MISSES = 20  # After so many failures in a row, the parts are all broken alike and `_read_valid` only wastes time.
 _REPORTS_A_KIND = 20
+_SHORT_TAIL = 80  # In a cut-off reply, so little text after the last assignment may be the start of another.
 _LONGEST_BARE_TEXT = 20_000
 
 
@@ -422,7 +423,7 @@ class _Reader:
     def _close(self, cut: bool = False) -> None:
         container = self._open[-1]
         if container.place == "assignment" and self._cut_off:
-            cut = cut or len(self._text) - self._position < 80
+            cut = cut or len(self._text) - self._position < _SHORT_TAIL
         value = self._finish(container, cut or container.elided)
         self._open.pop()
         (self._open[-1] if self._open else self._root).add(value)
