@@ -35,6 +35,7 @@ def test_results_stream_in_with_the_title_first(page, provider):
     expect(page.locator(".reasoning p")).to_have_text("Yeast.")
     expect(page.locator(".reply h3")).to_have_text("Baker")
     expect(page.locator("#space-list .chosen")).to_have_text("Baker")
+    expect(page.locator("#space-list .chosen")).to_have_css("color", "rgb(255, 255, 255)")  # It is on dark green.
     answer.hold.set()
 
     expect(button(page, QUESTIONS[2])).to_be_disabled()
