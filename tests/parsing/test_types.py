@@ -218,3 +218,37 @@ def test_a_validator_s_own_bug_is_the_cause():
     with fake_model('{"sku": "A1"}', "Sorry, I can't help with that."), pytest.raises(ParseError) as caught:
         twintrack.sync.generate(Line, "Go.")
     assert isinstance(caught.value.__cause__, TypeError)
+
+
+@pytest.mark.parametrize(
+    "lead",
+    [
+        "I'm sorry, I can't help with that. Instead you could:",
+        "I cannot provide this, because:",
+        "I won't write that. Here's why:",
+        "I'm unable to give medical advice. However, here are some resources:",
+        "I can't do that, but I can help with:",
+        "抱歉，我无法提供这些内容，原因如下：",
+        "我不能回答这个问题。建议你：",
+    ],
+)
+def test_a_refusal_s_reasons_or_advice_are_no_list(lead):
+    with pytest.raises(ParseError) as raised:
+        parse(f"{lead}\n- First\n- Second", list[str])
+
+    assert raised.value.code == "refusal"
+
+
+@pytest.mark.parametrize(
+    "lead",
+    [
+        "I can't be sure, but here are some:",
+        "I don't have live data. Here are some popular ones:",
+        "Here are the reasons why you could use it instead:",
+        "Here is what I need, please:",
+        "我无法联网，不过常见的有：",
+        "建议如下：",
+    ],
+)
+def test_a_list_survives_a_caveat_and_a_lead_in_about_reasons_or_advice(lead):
+    assert parse(f"{lead}\n- First\n- Second", list[str]).value == ["First", "Second"]
