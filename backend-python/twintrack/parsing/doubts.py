@@ -84,18 +84,15 @@ def _is_offered_as_it_stands(candidate: Candidate, text: str) -> bool:
 
 
 def _follows_refusal(candidate: Candidate) -> bool:
-    lead = candidate.lead.strip()
-    if not lead or _hands_over(lead, candidate.notation):
-        return False
-    return bool(objection_to(lead) or phrase("asking_for_input").search(lead))
-
-
-def _hands_over(lead: str, notation: str) -> bool:
     """ "I can't see a date, but here is the rest:" introduces an answer, so it is no refusal."""
-    if not lead.endswith((":", "：")) or role(lead) == "example" or phrase("inability").search(_last_clause(lead)):
+    if not (lead := candidate.lead.strip()):
         return False
+    clause = _last_clause(lead)
+    hands_over = lead.endswith((":", "：")) and role(lead) != "example" and not phrase("inability").search(clause)
+    if not hands_over:
+        return bool(objection_to(lead) or phrase("asking_for_input").search(lead))
     # Keys show that an object is the answer. Bullets have none, and may be the refusal's reasons or advice.
-    return not (notation == "list" and objection_to(lead) and phrase("diversion").search(_last_clause(lead)))
+    return bool(candidate.notation == "list" and phrase("diversion").search(clause) and objection_to(lead))
 
 
 def _holds_variables(candidate: Candidate) -> bool:
