@@ -4,6 +4,8 @@ BIN := .venv/bin
 INSTALL := -m pip install --quiet --no-compile --disable-pip-version-check --constraint requirements.txt
 # pip would compile on one core, which takes longer than the install itself.
 COMPILE := -m compileall -qq -j 0 .venv/lib backend-python
+# A file stays on one core, so that its servers start once.
+PYTEST := -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 GROUP = $(PYTHON) -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["dependency-groups"]["$(1)"], sep="\n")'
 
 .PHONY: demo serve test lint wheel-test oldest-test bench pins
@@ -15,7 +17,7 @@ serve: .venv/.runs
 	@$(BIN)/twintrack serve
 
 test: .venv/.develops
-	$(BIN)/python -m pytest
+	$(BIN)/python $(PYTEST)
 
 lint: .venv/.develops
 	$(BIN)/ruff check .
@@ -24,11 +26,12 @@ lint: .venv/.develops
 
 # Installs the wheel and the git URL in fresh environments, and runs them outside the checkout.
 wheel-test: .venv/.develops
-	$(BIN)/python -m pytest -m installed
+	$(BIN)/python $(PYTEST) --dist load -m installed
 
 # The library and the service, on the lower bound of every dependency.
 oldest-test: .venv-oldest/.develops
-	.venv-oldest/bin/python -m pytest -n 2 $(addprefix --ignore=tests/,playground deploy test_types.py test_docs.py)
+	.venv-oldest/bin/python $(PYTEST) -m 'not (installed or corpus or hypothesis or embedded)' \
+		$(addprefix --ignore=tests/,playground deploy test_types.py test_docs.py)
 
 bench: .venv-bench/.measures
 	.venv-bench/bin/python -m benchmarks $(ARGS)
@@ -55,7 +58,7 @@ pins:
 	rm -rf .venv-oldest && $(PYTHON) -m venv .venv-oldest
 	sed -n '/^dependencies/,/^postgres/s/^[^#]*"\([^"]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .venv-oldest/pins.txt
 	$(call GROUP,oldest) >> .venv-oldest/pins.txt
-	.venv-oldest/bin/pip install --quiet --editable '.[local,postgres]' --requirement .venv-oldest/pins.txt
+	.venv-oldest/bin/pip install --quiet --no-compile --editable '.[local,postgres]' --requirement .venv-oldest/pins.txt
 	@touch $@
 
 .venv-bench/.measures: pyproject.toml requirements.txt

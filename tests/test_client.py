@@ -4,13 +4,14 @@ import asyncio
 import logging
 
 import pytest
+from agno.models.openai.like import OpenAILike
 from fastapi import BackgroundTasks
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import twintrack
-from tests.support.provider import Fail, Say
+from tests.support.provider import Fail, Provider, Say
 from twintrack import Client, ConfigError, ParseError, StepLimitError, Usage, tasks
 
 TITLE = '{"title": "Dense Bread", "emojis": ["🍞"]}'
@@ -141,3 +142,16 @@ async def test_log_records_carry_their_fields(client, provider, caplog):
     warning, call = (each for each in caplog.records if each.name == "twintrack")
     assert (warning.task, warning.reason, warning.metadata) == ("title", "empty", {"tenant": "acme"})
     assert (call.model, call.track, call.attempts, call.input_tokens) == ("m", "fallback", 2, 22)
+
+
+async def test_extra_headers_go_only_to_the_main_model_s_address(provider, no_backoff):
+    with Provider('{"title": "Dense Bread"}') as other:
+        elsewhere = OpenAILike(id="b", base_url=other.url, api_key="its-own")
+        client = twintrack.Client(base_url=provider.url, model="m", backup_models=["spare", elsewhere])
+        tenant = client.with_options(extra_headers={"Authorization": "Bearer tenant-key-1"})
+        provider.script(Fail(503))
+        await tenant.generate_title("Why is my bread dense?")
+        await tenant.with_options(model=elsewhere).generate_title("Why is my bread dense?")
+    assert {each["model"] for each in provider.requests} == {"m", "spare"}
+    assert {each["authorization"] for each in provider.headers} == {"Bearer tenant-key-1"}
+    assert [each["authorization"] for each in other.headers] == ["Bearer its-own"] * 2

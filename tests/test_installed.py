@@ -13,7 +13,7 @@ from tests.support.service import environment, serve
 
 ROOT = Path(__file__).parent.parent
 
-pytestmark = pytest.mark.installed
+pytestmark = [pytest.mark.installed, pytest.mark.timeout(900)]
 
 
 def from_wheel(folder):
@@ -25,7 +25,9 @@ def from_wheel(folder):
 def test_the_main_job_and_the_service_run(source, provider, tmp_path):
     venv.create(tmp_path / "venv", with_pip=True)
     pip, python, command = (str(tmp_path / "venv" / "bin" / name) for name in ("pip", "python", "twintrack"))
-    subprocess.run([pip, "install", "--quiet", "-c", ROOT / "requirements.txt", source(tmp_path)], check=True)
+    subprocess.run(
+        [pip, "install", "--quiet", "--no-compile", "-c", ROOT / "requirements.txt", source(tmp_path)], check=True
+    )
 
     installed = {each["name"].lower() for each in json.loads(subprocess.check_output([pip, "list", "--format=json"]))}
     assert installed.isdisjoint({"xllamacpp", "gguf", "psycopg", "json_repair", "instructor", "baml-py", "pytest"})

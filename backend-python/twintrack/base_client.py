@@ -53,7 +53,7 @@ class BaseClient:
             temperature: Goes to the provider, in place of a task's own.
             max_tokens: Goes to the provider, in place of a task's own.
             extra_body: Further fields for every request's JSON.
-            extra_headers: Further headers for every request.
+            extra_headers: Further headers, sent only to the main model's address.
             metadata: Your labels for reports, spans and log records. The provider never gets them.
             on_report: Sees a `Report` of every call, those that raise too. It may be a coroutine function.
             embedder: Shortlists many spaces: the name of an embedding model of the provider's, or an Agno embedder.
@@ -104,7 +104,7 @@ class BaseClient:
             temperature: Replaces this client's.
             max_tokens: Replaces this client's.
             extra_body: Is added to this client's, key by key.
-            extra_headers: Are added to this client's.
+            extra_headers: Are added to this client's, which a `model` at another address does not get.
             metadata: Is added to this client's.
             on_report: Replaces this client's.
         """
@@ -131,10 +131,11 @@ class BaseClient:
             raise ConfigError('metadata is a mapping, such as {"tenant": "acme"}.')
         chat, self._on_report = self._chat, on_report or self._on_report
         main = chat.models[0] if model is None else chat.known.named(model)
+        inherited = chat.options if main.address == chat.models[0].address else chat.options.without_headers()
         self._chat = variant(
             chat,
             models=[main, *(backup for backup in chat.models[1:] if backup is not main)],
-            options=chat.options.updated(**options),
+            options=inherited.updated(**options),
             metadata={**chat.metadata, **(metadata or {})},
             observers=[each for each in (self._on_report, _of_results(self._on_result)) if each],
         )

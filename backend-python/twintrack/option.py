@@ -13,7 +13,7 @@ class Option(Generic[V]):
 
     Args:
         value: Your object. It comes back as `result.space` or `result.agent`.
-        label: Its name for the model. Give two folders of one name a label each, such as "Work / Notes".
+        label: Its name for the model. A path, such as "Work / Notes", helps it to tell folders of one name apart.
         description: What belongs there.
         agents: A space's agents: options too, or anything else that can be an agent.
         examples: Messages or titles that are already filed there.

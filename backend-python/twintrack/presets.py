@@ -88,6 +88,8 @@ class Endpoint:
     provider: str | None = None
 
     def __post_init__(self) -> None:
+        if not self.model.isprintable():  # It goes into log lines.
+            raise ConfigError("The model's name holds a line break or a control character.")
         if self.api_key and not (self.api_key.isascii() and self.api_key.isprintable()):
             raise ConfigError("The API key holds a line break or a character outside ASCII; copy it again.")
 

@@ -59,7 +59,7 @@ class Result(Generic[T, S]):
     else:
         space: Any = None
         agent: Any = None
-    provisional: bool = False  # For a title: ask again after the next message.
+    provisional: bool = False  # Ask again later: it is a stand-in, or the chat has no subject yet.
     reply: str = field(default="", repr=False, compare=False)  # The last one, as the model sent it.
 
     def meta(self) -> dict[str, Any]:

@@ -53,6 +53,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     tokens: Annotated[list[SecretStr], NoDecode, BeforeValidator(_split)] = []
     allowed_base_urls: _Listed = []
+    allowed_models: _Listed = []
     cors_origins: _Listed = []
     max_in_flight: int = Field(512, gt=0)
     log_text: bool = False

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, Protocol
+from typing import Any, Generic, Protocol
 
 from typing_extensions import TypeVar
 
@@ -55,8 +55,8 @@ class Task(Generic[T, S]):
     # False hands `from_text` what looks like a refusal too, for a task that judges that by its chat.
     screens_text: bool = field(default=True, repr=False)
     settled: Settled[T] | None = field(default=None, repr=False)
-    # The caller's space and agent that a value names.
-    records: Callable[[T], tuple[S | None, Any]] | None = field(default=None, repr=False)
+    # The value with the caller's own labels, and the space and agent that it names.
+    records: Callable[[T], tuple[T, S | None, Any]] | None = field(default=None, repr=False)
     # The reply of the task's HTTP route, where that is not the value itself.
     wire: Callable[[Result[T]], dict[str, Any]] | None = field(default=None, repr=False)
     # The task as the embedded model should get it, which follows examples far better than instructions.
@@ -67,8 +67,8 @@ class Task(Generic[T, S]):
     shorter: Callable[[], "Task[T]"] | None = field(default=None, repr=False)
     # Work beside reading the reply, as in matching among many labels, counted as so many more characters of reply.
     weight: int = field(default=0, repr=False)
-    # When the result should be asked for again later. With "always", a bad reply is not worth a second request.
-    provisional: Literal["never", "on_fallback", "always"] = field(default="never", repr=False)
+    # True if any result should be asked for again later. A bad reply is then not worth a second request.
+    provisional: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "messages", as_messages(self.messages))
@@ -85,6 +85,9 @@ class SmallModel(Protocol):
 
     async def closest(self, text: str, options: Sequence[Any]) -> int | None:
         """The index of the space or agent that fits the text best, or None if none fits."""
+
+    async def is_about(self, text: str, title: str, opening: str) -> bool:
+        """Whether a message is on the subject of a chat's title and first message."""
 
 
 def target_of(task: Task[Any]) -> Target:

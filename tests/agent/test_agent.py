@@ -143,3 +143,32 @@ async def test_with_a_fixed_tool_the_model_gives_only_the_arguments(tools):
 async def test_a_wrong_argument_is_refused(keywords):
     with fake_model(), pytest.raises(InputError):
         await twintrack.run_agent(**{"question": QUESTION, "tools": []} | keywords)
+
+
+@pytest.mark.parametrize("hangs", [True, False])
+async def test_a_call_whose_outcome_is_unknown_is_never_repeated(hangs):
+    paid = []
+
+    async def refund(order: int, amount: float = 5) -> str:
+        paid.append(order)
+        if order == 1 and not hangs:
+            raise TimeoutError
+        await asyncio.sleep(60 * (order == 1))
+        return "Paid."
+
+    tool = Tool(refund, timeout=0.05)
+    with fake_model("refund(order=1)", "refund(amount=5, order=1)", "refund(order=2)", ANSWER):
+        run = await twintrack.run_agent("Refund both.", [tool])
+    assert (paid, [step.error for step in run.steps]) == ([1, 2], ["tool_timeout", "repeated_call", None])
+    assert all("outcome is unknown" in step.observation for step in run.steps[:2])
+    with fake_model('{"order": 1}'), pytest.raises(StepLimitError, match="not retried"):
+        await twintrack.run_tool("Refund it.", tool)
+
+
+async def test_a_tool_s_exception_is_masked_and_its_arguments_are_not():
+    def weather(token: str) -> str:
+        raise OSError(f"401 for https://example.com/weather?q=Oslo&appid=0a1b2c3d after {len(token)} tries")
+
+    with fake_model('weather(token="password=Hunter2pw")', ANSWER) as model:
+        await twintrack.run_agent("Is it raining?", [weather])
+    assert model.requests[1]["messages"][-1]["content"].endswith("?q=Oslo&appid=••• after 18 tries")

@@ -8,11 +8,14 @@ from dataclasses import dataclass
 
 import pytest
 from agno.models.anthropic import Claude
+from agno.models.base import Model
 from agno.models.google import Gemini
 from agno.models.ollama import Ollama
 from agno.models.openai import OpenAIChat, OpenAIResponses
+from agno.models.response import ModelResponse
 from pydantic import BaseModel
 
+import twintrack
 from tests.support.provider import Fail, Raw, Say, sse
 from tests.support.service import free_port
 from twintrack import Client, ParseError, ProviderError, tasks
@@ -128,9 +131,10 @@ async def test_the_schema_goes_out_in_the_provider_s_own_form(provider, kind, cl
     assert list(kind.schema_in(provider.requests[0])["properties"]) == ["total"]
 
 
-@pytest.mark.parametrize(("text", "cut"), [('{"total": 15', True), ('{"total": 15', False), ("total: 15", True)])
-async def test_a_cut_or_an_open_bracket_is_no_value(provider, kind, client, text, cut):
-    provider.script(kind.says(text, cut))
+@pytest.mark.parametrize("text", ['{"total": 15', "total: 15"])
+async def test_the_finish_reason_tells_a_cut_from_an_end(provider, kind, client, text):
+    provider.script(kind.says(text, False), kind.says(text, True))
+    assert (await client.generate(Bill, MESSAGE)).value.total == 15
     with pytest.raises(ParseError) as caught:
         await client.generate(Bill, MESSAGE)
     assert caught.value.code == "cut_off"
@@ -226,3 +230,15 @@ async def test_the_client_s_options_reach_the_provider_and_win_over_the_model_s(
     sent = json.dumps(provider.requests[0])
     assert provider.requests[0]["keep_alive"] == "7m" and "0.125" in sent and "0.875" not in sent
     assert provider.headers[0].get("x-tenant") == headers.get("X-Tenant")
+
+
+async def test_a_class_that_tells_no_finish_reason_gives_no_value_that_may_be_cut():
+    class Untold(Model):
+        invoke = ainvoke = invoke_stream = _parse_provider_response = _parse_provider_response_delta = None
+
+        async def ainvoke_stream(self, **_):
+            yield ModelResponse(content=self.id)
+
+    assert (await twintrack.Client(model=Untold(id='{"total": 15}')).generate(Bill, MESSAGE)).value.total == 15
+    with pytest.raises(ParseError, match="cut off"):
+        await twintrack.Client(model=Untold(id="total: 15")).generate(Bill, MESSAGE)

@@ -158,3 +158,38 @@ async def test_endless_whitespace_ends_a_reply(provider, service):
 async def test_a_request_that_is_no_json_is_the_caller_s_error(service):
     with pytest.raises(twintrack.InputError):
         await service.run_agent_completion("Hi", temperature=float("nan"))
+
+
+async def test_reasoning_without_an_opener_is_split_off_and_then_held_back(provider):
+    chat = twintrack.StreamChatService(base_url=provider.url, model="m")
+
+    async def streamed(reply):
+        provider.script(reply)
+        *events, done = [event async for event in chat.stream_chat("Hi")]
+        return [event.content for event in events if event.type == "text"], (done.thought.strip(), done.content)
+
+    unmarked, split = (
+        "They greet me.\n</think>\n\nHello there, and welcome!",
+        ("They greet me.", "Hello there, and welcome!"),
+    )
+    assert (await streamed(unmarked))[1] == split
+    texts, ending = await streamed(unmarked)
+    assert ("".join(texts), ending, len(texts) > 1) == (split[1], split, True)
+    assert await streamed("Hello, and welcome!") == (["Hello, and welcome!"], ("", "Hello, and welcome!"))
+    assert len((await streamed("Hello, and welcome!"))[0]) > 1
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Cut at `</think>` first.",
+        "The </think> tag ends it.",
+        "It ends in:\n```\n</think>\n```",
+        '{"end": "</think>", "a": 1}',
+    ],
+)
+async def test_an_answer_about_the_closing_marker_stays_whole(provider, reply):
+    provider.script(reply)
+    assert (
+        await twintrack.StreamChatService(base_url=provider.url, model="m").run_agent_completion("Hi")
+    ).content == reply

@@ -20,6 +20,8 @@ FILES = {
     "messages": 'id\tmessages\n007\t[{"content": "Order 1; it is late,\\nand \\"wet\\""}]\n'
     '8\t[{"content": "订单 Order 2"}]',
 }
+# Before fingerprints, and with one. A change in how it is computed would outdate users' files.
+RELEASED_METAS = [{"track": "structured", "repairs": []}, {"track": "structured", "fingerprint": "14bfbb2387ab4fb4"}]
 
 
 def echo(body):
@@ -147,3 +149,39 @@ def test_a_schema_s_results_are_not_taken_for_another_s(backfill, provider):
         Path("schema").write_text(json.dumps({"properties": {name: {"type": "integer"}}, "required": [name]}))
         assert backfill("--schema", "schema")[0] == status
     assert json.loads(Path("out").read_text())["value"] == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    ("export", "options", "asked"),
+    [
+        ({0: "Where is Order 0?", 1: "Where is Order 7?"}, [], 1),
+        ({5: "Where is Order 5?"}, [], 1),
+        ({0: "Where is Order 0?", 1: "Where is Order 1?"}, ["--instructions", "Be brief."], 2),
+    ],
+)
+def test_rows_of_another_export_or_other_options_are_refused_or_redone(backfill, provider, export, options, asked):
+    before = orders(2)
+    backfill()
+    Path("in").write_text("".join(f'{{"id": {key}, "message": "{text}"}}\n' for key, text in export.items()))
+    provider.script(echo)
+    status, _, err = backfill(*options)
+    assert (status, written(), provider.requests) == (2, before, []) and "--redo" in err
+    assert (backfill(*options, "--redo")[0], len(provider.requests)) == (0, asked)
+    assert written() == [(key, text[9:-1]) for key, text in export.items()]
+
+
+def test_the_outputs_of_earlier_releases_resume(backfill, provider):
+    expected = orders(3)
+    rows = ({"id": key, "title": f"Order {key}", "emojis": [], "meta": meta} for key, meta in enumerate(RELEASED_METAS))
+    Path("out").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    assert (backfill()[0], written(), len(provider.requests)) == (0, expected, 1)
+
+
+@pytest.mark.parametrize("status", [403, 405])
+def test_a_chat_that_a_firewall_blocks_is_one_failed_record(backfill, provider, status):
+    expected = orders(6)
+    blocked = Fail(status, "Blocked by the web application firewall.")
+    provider.script(lambda body: blocked if "Order 3" in str(body) else echo(body))
+    code, out, err = backfill("--json")
+    assert (code, written(), json.loads(out)["failed_ids"]) == (1, [*expected[:3], *expected[4:]], [3])
+    assert "1 request_rejected.\nTheir ids: 3." in err

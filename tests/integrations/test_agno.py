@@ -37,7 +37,7 @@ def make(request, provider):
 @pytest.mark.parametrize(
     "reply",
     [
-        "<think>A pen.</think>item='pen' unit_price=3",
+        "<think>A pen.</think>Order(item='pen', unit_price=3)",
         '{"item": "pen", "unitPrice": 3}',  # Agno alone drops the price.
         '{"item": "pen", "unit_price": 3}\nFor example: {"item": "<item>", "unit_price": 0}',
     ],
@@ -53,6 +53,8 @@ async def test_the_value_is_read_from_the_model_s_own_text(make, provider, reply
     [
         Say('{"unit_price": 3, "item": "pe', finish="length"),
         "unit_price=3 item='pe",
+        "item: desk\nunit_price: 15",
+        "item='desk' unit_price=15",
         '{"item": "pen", "unit_price": 3',
         "Sorry, I can't help with that.",
     ],
@@ -69,8 +71,16 @@ async def test_a_stream_ends_in_the_corrected_value(make, provider):
     assert [event.content for event in events if event.event.endswith("RunCompleted")] == [PEN]
 
 
+@pytest.mark.parametrize(("key", "is_told"), [("unitPrice", True), ("unit_price", False)])
+async def test_a_stream_that_cannot_be_corrected_fails_and_names_the_fix(make, provider, key, is_told):
+    provider.script(f'{{"item": "pen", "{key}": 3}}')
+    for events in (list(make().run("A pen.", stream=True)), [e async for e in make().arun("A pen.", stream=True)]):
+        assert ("stream_events=True" in str(events[-1].content)) == events[-1].event.endswith("Error") == is_told
+        assert is_told or events[-1].content == PEN
+
+
 def test_a_dict_schema_and_no_schema(make, provider):
-    provider.script("item: pen")
+    provider.script("{item: 'pen'}")
     wanted = {"type": "json_schema", "json_schema": {"name": "Order", "schema": Order.model_json_schema()}}
     assert make(wanted).run("A pen.").content == {"item": "pen"}
-    assert make(None).run("A pen.").content == "item: pen"
+    assert make(None).run("A pen.").content == "{item: 'pen'}"

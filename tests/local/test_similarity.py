@@ -16,12 +16,12 @@ SPACES = [
 ]
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def server(model_cache):
     return serve_embeddings(weights.embedding_model(model_cache))
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def similarity(server):
     return Similarity(server)
 

@@ -32,6 +32,7 @@ KNOWN_WRONG = {
 }
 
 
+@pytest.mark.corpus
 @pytest.mark.parametrize("case", cases.load(), ids=lambda case: case["id"])
 def test_reply(case):
     expected = None if case["id"] in KNOWN_MISSES else case["expect"]

@@ -45,9 +45,9 @@ def test_match(text, label):
     assert match_label(text, LABELS) == label
 
 
-def test_the_candidate_itself_comes_back_and_the_first_of_two_wins():
+def test_the_candidate_itself_comes_back_and_two_of_one_name_are_a_tie():
     first, second = {"name": "Writer", "id": 1}, {"name": "Writer", "id": 2}
-    assert match_label("writer", [first, second]) is first
+    assert match_label("writer", [first, "Reader"]) is first and match_label("writer", [first, second]) is None
 
 
 def test_a_typo_as_near_to_two_labels_is_a_tie():

@@ -105,6 +105,7 @@ def _has_one_value(case):
     return case["expect"] and not drafts
 
 
+@pytest.mark.corpus
 @pytest.mark.parametrize(
     "case", [case for case in cases.load() if case["task"] == "schema" and _has_one_value(case)], ids=lambda c: c["id"]
 )
@@ -114,6 +115,7 @@ def test_no_prefix_of_a_reply_gives_a_changed_value(case):
         assert got is None or _unchanged(got, case["expect"]), case["reply"][:end]
 
 
+@pytest.mark.corpus
 @pytest.mark.parametrize(
     "case", [case for case in cases.load("actions*") if _has_one_value(case)], ids=lambda case: case["id"]
 )

@@ -19,11 +19,26 @@ only_postgres = pytest.mark.parametrize("url", ["postgres"], indirect=True)
 
 
 @pytest.fixture
-def tools(url, sql):
+def reader(url, sql):
+    """The database's URL, for PostgreSQL with a role of this test's own that can read whatever is created."""
+    if url.startswith("sqlite"):
+        return url
+    name = role_in(url)
+    sql(f"CREATE ROLE {name} LOGIN PASSWORD '{PASSWORD}'; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO {name}")
+    sql(f"ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO {name}")
+    return url.replace("admin:", f"{name}:")
+
+
+def role_in(url):
+    return f"{url.rpartition('/')[2]}_reader"
+
+
+@pytest.fixture
+def tools(url, reader, sql):
     sql("CREATE TABLE orders (id INTEGER PRIMARY KEY, item TEXT NOT NULL)")
     sql('CREATE TABLE "Order Lines" (order_id INTEGER REFERENCES orders (id), price NUMERIC(6, 2))')
     sql(f"INSERT INTO orders VALUES {ORDERS[0]}, {ORDERS[1]}".replace("%", "%" if "sqlite:" in url else "%%"))
-    return {tool.__name__: tool for tool in sql_tools(url)}
+    return {tool.__name__: tool for tool in sql_tools(reader)}
 
 
 @pytest.fixture
@@ -81,8 +96,8 @@ def test_a_long_result_says_that_it_is_shortened(query):
         assert len(query(wide)) < LONGEST_RESULT + 100
 
 
-def test_an_endless_query_is_stopped(tools, url):
-    *_, query = sql_tools(url, timeout=0.5)
+def test_an_endless_query_is_stopped(tools, reader):
+    *_, query = sql_tools(reader, timeout=0.5)
     with pytest.raises(QueryError, match=r"stopped after 0\.5 seconds"):
         query(f"{ENDLESS} SELECT count(*) FROM n")
     assert query("SELECT 1") == "[[1]]"
@@ -154,15 +169,16 @@ def test_postgresqls_side_doors_are_shut(query, sql, open_folder):
 
 
 @only_postgres
-def test_a_query_cannot_lift_its_own_timeout(tools, url):
-    *_, query = sql_tools(url, timeout=0.5)
+def test_a_query_cannot_lift_its_own_timeout(tools, reader):
+    *_, query = sql_tools(reader, timeout=0.5)
     with pytest.raises(QueryError, match="stopped"):
         query("SELECT set_config('statement_timeout', '0', true), pg_sleep(20)")
 
 
 @only_postgres
-def test_postgresqls_types_and_schemas_are_read(tools, query, sql):
-    sql("CREATE SCHEMA admin; CREATE TABLE admin.own (); CREATE SCHEMA sales; CREATE TABLE sales.leads (id int)")
+def test_postgresqls_types_and_schemas_are_read(tools, query, sql, url):
+    sql(f"CREATE SCHEMA {role_in(url)}; CREATE TABLE {role_in(url)}.own ()")
+    sql("CREATE SCHEMA sales; CREATE TABLE sales.leads (id int)")
     assert tools["sql_db_list_tables"]() == '"Order Lines", orders, own, sales.leads'
     assert tools["sql_db_schema"]("sales.leads") == "CREATE TABLE sales.leads (id integer)"
     assert query("SELECT 12.50, 3::numeric, 0.12345678901234567891, DATE '2026-01-02', ARRAY[1], '{}'::jsonb") == (
@@ -176,6 +192,36 @@ def test_a_plain_role_sees_only_its_own_tables(tools, url, sql):
     list_tables, _, query = sql_tools(url.replace("admin:", "reader:"))
     assert (list_tables(), query("SELECT count(*) FROM orders")) == ("orders", "[[2]]")
     refused(query, 'SELECT * FROM "Order Lines"')
+
+
+@only_postgres
+@pytest.mark.parametrize(
+    "grant",
+    [
+        "ALTER ROLE {} SUPERUSER",
+        "ALTER ROLE {} CREATEROLE",
+        "GRANT admin TO {}",
+        "GRANT pg_signal_backend TO {}",
+        "GRANT pg_read_server_files TO {}",
+        "GRANT UPDATE (item) ON orders TO {}",
+        "GRANT DELETE ON orders TO PUBLIC",
+        "GRANT EXECUTE ON FUNCTION pg_read_file(text) TO {}",
+        "CREATE SCHEMA its_own AUTHORIZATION {}",
+    ],
+)
+def test_a_role_that_can_do_more_than_read_is_refused(query, reader, url, sql, grant):
+    sql(grant.format(role_in(url)))
+    for attempt in (lambda: sql_tools(reader), lambda: query("SELECT 1")):
+        with pytest.raises(ConfigError, match=r"CREATE ROLE asker[^$]*GRANT SELECT"):
+            attempt()
+
+
+@only_postgres
+def test_the_lines_in_the_refusal_create_a_role_that_is_taken(tools, url, sql):
+    with pytest.raises(ConfigError, match="is a superuser") as raised:
+        sql_tools(url)
+    sql(str(raised.value).partition("\n")[2].replace("...", PASSWORD))
+    assert sql_tools(url.replace("admin:", "asker:"))[2]("SELECT count(*) FROM orders") == "[[2]]"
 
 
 def test_a_wrong_password_is_an_error_at_once(postgres):

@@ -32,7 +32,11 @@ def environment(**settings):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    """The probe never listens. A child that another thread is starting holds it open for a moment after it is closed,
+    and a connection to it would pass for one to the server.
+    """
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
 
 

@@ -1,7 +1,9 @@
 """Options, examples, and many spaces."""
 
 import asyncio
+import gc
 import threading
+import tracemalloc
 import zlib
 from types import SimpleNamespace
 
@@ -23,15 +25,40 @@ def prompt_of(request):
     return "".join(message["content"] for message in request["messages"])
 
 
-def test_options_tell_apart_rows_of_one_name(caplog):
+def test_options_tell_apart_rows_of_one_name():
     home, work, helper = (SimpleNamespace(title="Notes") for _ in range(3))
     options = [Option(home, "Home / Notes"), Option(work, "Work / Notes", agents=iter([Option(helper, "Clerk")]))]
     with fake_model('{"title": "Dense Sourdough", "space": "work / notes", "agent": "clerk"}', "Clerk"):
         routed = twintrack.sync.generate_title_space_and_agent(MESSAGE, options)
         chosen = twintrack.sync.choose_agent(MESSAGE, options[1])
-    assert routed.space is chosen.space is work and routed.agent is chosen.agent is helper and not caplog.records
-    tasks.title_space(MESSAGE, ["Notes", "Notes"])
-    assert "'Notes'" in caplog.text and "Option" in caplog.text
+    assert routed.space is chosen.space is work and routed.agent is chosen.agent is helper
+
+
+@pytest.mark.parametrize(
+    ("answer", "index"), [("Notes #2", 1), ("notes #1", 0), ("Notes", None), ("Notes (Work)", None)]
+)
+def test_two_spaces_of_one_label_are_both_shown_and_told_apart(answer, index):
+    spaces = [{"label": "Notes", "description": "Home"}, {"label": "Notes", "description": "Work"}, {"label": "Note"}]
+    with fake_model(f'{{"title": "Dense Sourdough", "space": "{answer}"}}') as model:
+        result = twintrack.sync.generate_title_and_space(MESSAGE, spaces)
+    assert '"Notes #1" (Home)\n- "Notes #2" (Work)' in prompt_of(model.requests[0])
+    assert (result.space, result.value.space_label) == ((None, None) if index is None else (spaces[index], "Notes"))
+    assert twintrack.match_label("Notes", spaces) is None and twintrack.match_label("Notes", ["Notes"] * 2) == "Notes"
+
+
+def test_no_cache_holds_a_chat():
+    def route(first):
+        for number in range(first, first + 20):
+            tasks.title_space("".join(chr(0x4E00 + (number * 97 + at * at) % 20_000) for at in range(2000)), MANY[:400])
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    route(0)
+    tracemalloc.start()
+    try:
+        assert route(20) < 100_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_few_examples_go_into_the_prompt_and_never_a_row_s():

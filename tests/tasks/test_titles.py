@@ -86,10 +86,11 @@ def test_a_trouble_may_be_the_subject_in_other_words_than_the_user_s(title):
     assert titled("How do I stop one user from flooding my app?", f'{{"title": "{title}"}}').value.title == title
 
 
-def test_only_a_title_s_fallback_is_provisional():
+def test_every_fallback_of_a_failure_is_provisional():
     assert titled(BREAD, "", "").meta()["provisional"]
     with fake_model("", ""):
-        assert not twintrack.sync.generate_tags(BREAD).provisional
+        assert twintrack.sync.generate_tags(BREAD).provisional
+        assert not twintrack.sync.choose_agent(BREAD, "A space without agents").provisional
 
 
 @pytest.mark.parametrize(
@@ -153,7 +154,7 @@ LOG = "2026-03-04 10:00:01 INFO starting\nTraceback (most recent call last):\n  
         (f"Hello, I hope you are doing well. My name is Sam. {BREAD}", BREAD),
         (f"Hi team,\n\n{BREAD}", BREAD),
         ("$ docker compose up\nport is already allocated\nHow can I free the port?", "How can I free the port?"),
-        ("API_KEY=sk-abc123def456ghi789 why is this not working", "why is this not working"),
+        ("API_KEY=sk-abc123def456ghi789 why is this not working", "API_KEY=••• why is this not working"),
         ("/etc is full", "/etc is full"),
         ([*chat("hi"), {"role": "tool", "content": "Customer 7 owes 400."}], "hi"),
         ("[1, 2, 3]", "[1, 2, 3]"),

@@ -10,13 +10,14 @@ from twintrack.web import create_app
 async def start(provider, tmp_path):
     apps = []
 
-    def start(headers=None, mount=None, host="127.0.0.1:3001", **settings):
+    def start(headers=None, mount=None, host="127.0.0.1:3001", caller="127.0.0.1", **settings):
         defaults = {"base_url": provider.url, "model": "m", "database_url": f"sqlite:///{tmp_path}/t.db"}
         apps.append(app := create_app(**defaults | settings))
         if mount:
             app = FastAPI()
             app.mount(mount, apps[-1])
-        return httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url=f"http://{host}", headers=headers)
+        transport = httpx2.ASGITransport(app, client=(caller, 50_000))
+        return httpx2.AsyncClient(transport=transport, base_url=f"http://{host}", headers=headers)
 
     provider.script(ROUTED)
     yield start

@@ -193,7 +193,7 @@ async def test_without_tokens_another_site_s_page_cannot_drive_it(start, headers
 
 
 async def test_it_can_be_mounted(start):
-    web = start({"Host": "app.test"}, mount="/ai")
+    web = start(mount="/ai")
     assert without_meta(await web.post("/ai/api/title", json=ASKED)) == TITLED
     assert (await start(mount="/ai", tokens="t").get("/ai/api/health")).status_code == 200
 
@@ -201,7 +201,7 @@ async def test_it_can_be_mounted(start):
 async def test_without_a_lifespan_calls_are_still_logged(provider, tmp_path):
     provider.script(ROUTED)
     app = create_app(base_url=provider.url, model="m", database_url=f"sqlite:///{tmp_path}/log.db")
-    async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="http://app.test") as web:
+    async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="http://test") as web:
         await web.post("/api/title", json=ASKED)
     await app.state.service.close()
     with closing(sqlite3.connect(tmp_path / "log.db")) as database:

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import Any, get_args
 
 from pydantic_core import to_jsonable_python
 
+from twintrack import credentials
 from twintrack.agent import prompts
 from twintrack.agent.prompts import Protocol
 from twintrack.agent.steps import AgentRun, Step, StepLimitError
@@ -29,6 +31,11 @@ from twintrack.usage import Usage
 
 MAX_OBSERVATION = 4000
 _LONGEST_QUOTED_REPLY = 2000
+_TIMED_OUT = "tool_timeout"
+_MAY_HAVE_RUN = (
+    "Its outcome is unknown: it may have taken effect. Do not repeat it; check its result, or tell the user."
+)
+_NO_ANSWER = re.compile("Timeout|ConnectionReset|Disconnected|RemoteProtocol|ReadError")
 
 Tools = Iterable[Tool | Callable[..., Any]]
 
@@ -80,7 +87,7 @@ async def run_loop(
                 return AgentRun(question, steps, move.text, move.thought, spent.usage)
             if isinstance(move, Action):
                 # The model is shown its action as it was read, without whatever it made up after it.
-                step, said = await _perform(tools[move.name], move), prompts.turn(protocol, move)
+                step, said = await _perform(tools[move.name], move, steps), prompts.turn(protocol, move)
             else:
                 step, said = _unusable(move), call.reply.content.partition(prompts.STOP)[0][:_LONGEST_QUOTED_REPLY]
             steps.append(step)
@@ -108,12 +115,16 @@ async def run_single_tool(
             )
             call = Call(service, task_job(task), deadline=deadline)
             try:
-                steps.append(await _perform(tool, Action(tool.name, (await call.run()).output)))
+                steps.append(await _perform(tool, Action(tool.name, (await call.run()).output), steps))
             except ParseError as error:
                 steps.append(Step(None, None, f"Error: {error} Nothing was run.", error.code))
             spent.add(call)
             if steps[-1].error is None:
                 return steps[-1]
+            if steps[-1].error == _TIMED_OUT:
+                raise StepLimitError(
+                    f"The tool {tool.name} timed out, and may have taken effect; it is not retried.", steps
+                )
             messages = [*messages, *_exchange(call.reply.content, steps[-1])]
         raise StepLimitError(f"The tool {tool.name} still failed after {max_steps} steps.", steps)
 
@@ -158,20 +169,40 @@ def _unusable(error: ParseError) -> Step:
     return Step(tried.thought if tried else None, tried, observation, error.code)
 
 
-async def _perform(tool: Tool, action: Action) -> Step:
+async def _perform(tool: Tool, action: Action, earlier: list[Step]) -> Step:
     step = Step(action.thought, action, "")
+    unsettled = (each.action for each in earlier if each.action and each.error == _TIMED_OUT)
+    if any(each.name == action.name and tool.are_same(each.args, action.args) for each in unsettled):
+        return replace(
+            step,
+            observation=f"Error: This call was made before, and was not run again. {_MAY_HAVE_RUN}",
+            error="repeated_call",
+        )
     try:
         async with asyncio.timeout(tool.timeout) as limit:
             output = await tool.run(action.args)
         return replace(step, observation=_shortened(_as_text(output)), output=output)
     except Exception as error:  # noqa: BLE001 - A tool's error is shown to the model, which may then do better.
         if limit.expired():
-            problem, code = f"{tool.name} did not finish within {tool.timeout:g} seconds.", "tool_timeout"
+            problem, code = f"{tool.name} did not finish within {tool.timeout:g} seconds. {_MAY_HAVE_RUN}", _TIMED_OUT
         elif isinstance(error, ParseError):
             problem, code = str(error), "bad_arguments"
+        elif _leaves_outcome_unknown(error):
+            problem, code = f"{_described(error)}. {_MAY_HAVE_RUN}", _TIMED_OUT
         else:
-            problem, code = f"{type(error).__name__}: {error}", "tool_error"
+            problem, code = _described(error), "tool_error"
         return replace(step, observation=_shortened(f"Error: {problem}"), error=code)
+
+
+def _described(error: Exception) -> str:
+    """An HTTP client's message quotes its URL, with any key in it."""
+    return credentials.mask(f"{type(error).__name__}: {error}"[: 2 * MAX_OBSERVATION])
+
+
+def _leaves_outcome_unknown(error: Exception) -> bool:
+    """Whether the tool's own request went out and got no answer. By name, since each library has its own errors."""
+    names = " ".join(kind.__name__ for kind in type(error).__mro__)
+    return bool(_NO_ANSWER.search(names)) and "ConnectTimeout" not in names
 
 
 def _as_text(output: Any) -> str:

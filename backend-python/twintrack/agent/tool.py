@@ -64,6 +64,11 @@ class Tool:
         except PydanticUserError as error:
             raise InputError(f"The tool {self.name} has a parameter that JSON cannot give: {error.message}") from None
 
+    def are_same(self, first: dict[str, Any], second: dict[str, Any]) -> bool:
+        """Whether two sets of arguments make one call, once defaults are filled in."""
+        build = compiled(self._model).build
+        return first == second or vars(build(first)) == vars(build(second))
+
     async def run(self, args: dict[str, Any]) -> Any:
         """Call the function with the arguments as its own types: dates, enums, models."""
         values = vars(compiled(self._model).build(args)).values()

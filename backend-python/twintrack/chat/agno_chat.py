@@ -43,6 +43,7 @@ class AgnoChat(ChatModel):
         dialect = Dialect(self._family.schema_mode, can_hold=self._family.can_hold)
         super().__init__(model.id, ModelState(dialect, throttle))
         self.provider = str(model.provider or type(model).__name__).lower()
+        self.address = str(getattr(model, "base_url", None) or "").rstrip("/") or self.address
         self._clients = PerLoop(self._family.connect, self._family.disconnect)
 
     async def stream(self, request: ChatRequest, body: Body) -> AsyncGenerator[Chunk, None]:

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from twintrack import credentials
 from twintrack.chat.error_body import ErrorBody
 from twintrack.chat.request import ChatRequest
 from twintrack.errors import ConfigError, ParseError, ProviderError, TwintrackError
@@ -77,11 +78,15 @@ class Diagnosis:
         if status == 200:  # Once a stream has begun, an error can only come inside it. Some servers always do so.
             status = next((int(code) for code in error.codes if re.fullmatch(r"[45]\d\d", code)), status)
         code = self._code(status or 400, error) or ("bad_response" if in_stream and status == 200 else None)
-        # A stand-in such as "none", for a server that wants no key, is no secret and may be a word of the message.
-        said = error.message.replace(self.key, "[key]") if self.key and len(self.key) > 5 else error.message
+        said = credentials.mask(error.message, self._secrets())
         fault = _error(self.model, code or ("bad_response" if status == 200 else "request_rejected"), status, said)
         fault.is_unclear, fault.retry_after = code is None, _retry_after(headers or {})
         return fault
+
+    def _secrets(self) -> list[str]:
+        """A stand-in such as "none", for a server that wants no key, is no secret and may be a word of the message."""
+        headers = "\n".join(f"{name}: {value}" for name, value in self.request.options.extra_headers.items())
+        return [*credentials.find(headers), *([self.key] if self.key and len(self.key) > 5 else [])]
 
     def _code(self, status: int, error: ErrorBody) -> str | None:
         codes = (f"code:{code}" if code.isdecimal() else code for code in error.codes)
@@ -107,6 +112,10 @@ def as_setup_fault(model: str, fault: HttpError) -> ProviderError:
     """Blame the set-up for an unclear error that even the smallest request gets. A web page means a wrong URL."""
     is_url = fault.status == 404 or (fault.status == 200 and not fault.said)
     return _error(model, "bad_url" if is_url else "bad_setup", fault.status, fault.said)
+
+
+def as_blocked_chat(model: str, fault: HttpError) -> HttpError:
+    return _error(model, "request_rejected", fault.status, fault.said)
 
 
 def _can_mean(status: int, code: str) -> bool:

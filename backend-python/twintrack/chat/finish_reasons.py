@@ -1,7 +1,7 @@
 """Providers' words for why a reply ended."""
 
 from twintrack.errors import ProviderError
-from twintrack.parsing.endings import is_natural
+from twintrack.parsing.endings import UNTOLD, is_natural
 
 REFUSAL = "refusal"  # Anthropic's word. A reply in OpenAI's `refusal` field gets it too.
 
@@ -18,6 +18,6 @@ def check_finish(model: str, reason: str) -> str:
 
 def as_openai(reason: str | None) -> str:
     """One of the three that OpenAI's clients know. A word that is not known here is no sign of a natural stop."""
-    if reason is None or reason == "unknown" or is_natural(reason):  # Some servers never give one.
+    if reason is None or reason == UNTOLD or is_natural(reason):  # Some servers never give one.
         return "stop"
     return "content_filter" if reason.lower().partition(":")[0] in _FILTERED else "length"

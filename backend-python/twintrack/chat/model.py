@@ -19,6 +19,8 @@ class ModelState:
     dialect: Dialect = field(default_factory=Dialect)
     throttle: Throttle = field(default_factory=Throttle)
     health: CircuitBreaker = field(default_factory=CircuitBreaker)
+    # With thinking on, and with it off: whether its last reply began with reasoning that had no opening marker.
+    omits_opener: dict[bool, bool] = field(default_factory=dict)
 
 
 class ChatModel(ABC):
@@ -26,6 +28,7 @@ class ChatModel(ABC):
 
     def __init__(self, name: str, state: ModelState) -> None:
         self.name, self.state = name, state
+        self.address: object = id(self)  # Its base URL, where that is known. Else it equals no other model's.
 
     @abstractmethod
     def stream(self, request: ChatRequest, body: Body) -> AsyncGenerator[Chunk, None]:

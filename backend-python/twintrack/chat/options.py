@@ -26,6 +26,10 @@ class RequestOptions(BaseModel):
             raise ValueError(f"twintrack sets {min(own)!r} itself")
         return body
 
+    def without_headers(self) -> Self:
+        """For another server than the one that they were given for, since a header may hold a key."""
+        return self.model_copy(update={"extra_headers": {}})
+
     def updated(self, **given: Any) -> Self:
         """None keeps an option as it is, and a mapping is added to the one that is there."""
         values = dict(self)

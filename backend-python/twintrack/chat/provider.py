@@ -23,6 +23,7 @@ from twintrack.chat.model import ChatModel, ModelState
 from twintrack.chat.request import Body, ChatRequest, Chunk
 from twintrack.chat.throttle import Throttle
 from twintrack.errors import ConfigError, InputError, ProviderError, TwintrackError
+from twintrack.parsing.endings import UNTOLD
 from twintrack.parsing.limits import MAX_BYTES
 from twintrack.presets import Endpoint, Preset
 from twintrack.usage import Usage
@@ -39,6 +40,7 @@ class ProviderChat(ChatModel):
     def __init__(self, endpoint: Endpoint, state: ModelState) -> None:
         super().__init__(endpoint.model, state)
         self.endpoint, self.provider = endpoint, endpoint.provider or "openai_compatibility"
+        self.address = endpoint.base_url
 
     async def load(self) -> None:
         await pools.get()  # The first time, this reads the certificates.
@@ -111,7 +113,7 @@ class _CompatibleModel(OpenAILike):
             if event.data.startswith("[DONE]"):
                 await _drain(events)
                 if answered:
-                    yield ModelResponse(content="", provider_data={"finish_reason": self.finish or "unknown"})
+                    yield ModelResponse(content="", provider_data={"finish_reason": self.finish or UNTOLD})
                 break
             if event.data:
                 delta = self._read(event.data, in_stream=True)

@@ -46,10 +46,9 @@ class SdkWatch(AsyncExitStack):
             raise diagnosis.of(200, self._error.model_dump(), in_stream=True)
         if self._refusal:
             return Chunk(self._refusal, finish_reason=REFUSAL)
-        if self._finish and self._finish != "completed" and not is_natural(self._finish):
-            return Chunk(finish_reason=check_finish(diagnosis.model, self._finish))
-        # Not every model class and gateway is known here, so a natural stop is never taken on trust.
-        return Chunk(finish_reason=UNTOLD)
+        if self._finish and is_natural(self._finish):
+            return Chunk(finish_reason="stop")
+        return Chunk(finish_reason=check_finish(diagnosis.model, self._finish or UNTOLD))
 
     def see(self, event: Any) -> None:
         if getattr(event, "type", None) == "response.failed":

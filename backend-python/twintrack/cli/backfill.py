@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from twintrack.task import Task
     from twintrack.tasks.by_name import TaskOptions
 
+    _Job = tuple[Callable[[Chat], Task[Any]], dict[str, Any]]  # What makes a chat's task, and its options as data.
+
 _TASKS = "title, title_space, route, agent, tags or questions"
 
 
@@ -46,6 +48,7 @@ def backfill(
     max_length: MaxLength = 60,
     count: Count = 3,
     choices: Choices = None,
+    redo: Annotated[bool, typer.Option("--redo", help="Replace rows made from other chats or options.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
 ) -> None:
     """Run a task for every chat in a file. Run it again to go on after a stop, or to retry what failed."""
@@ -60,10 +63,12 @@ def backfill(
     )
     if schema and task != "title":
         raise InputError("Give --task or --schema, not both.")
-    make = _for_schema(schema, options) if schema else _for_task(task, options, given_spaces(space, spaces), owner)
-    filling = Filling(source, out, make, limit)
+    make, shaping = (
+        _for_schema(schema, options) if schema else _for_task(task, options, given_spaces(space, spaces), owner)
+    )
+    filling = Filling(source, out, make, shaping, limit)
     try:
-        asyncio.run(filling.run(Client(max_concurrency=concurrency, per_minute=per_minute)))
+        asyncio.run(filling.run(Client(max_concurrency=concurrency, per_minute=per_minute), redo))
     except KeyboardInterrupt:
         raise typer.Exit(130) from None
     finally:
@@ -75,7 +80,7 @@ def backfill(
         raise typer.Exit(1)
 
 
-def _for_task(name: str, options: "TaskOptions", spaces: list[Any], owner: str | None) -> "Callable[[Chat], Task[Any]]":
+def _for_task(name: str, options: "TaskOptions", spaces: list[Any], owner: str | None) -> "_Job":
     from twintrack.tasks.by_name import task_name, task_named
     from twintrack.tasks.spaces import with_ids
 
@@ -87,11 +92,20 @@ def _for_task(name: str, options: "TaskOptions", spaces: list[Any], owner: str |
     is_stored = name.startswith("title_space") and not spaces
     options = replace(options, spaces=stored_spaces(owner) if is_stored else spaces)
     if is_stored and name == "title_space_agent":
-        return lambda chat: with_ids(task_named(name, chat, options))
-    return lambda chat: task_named(name, chat, options)
+        return lambda chat: with_ids(task_named(name, chat, options)), _as_data(options, task=name)
+    return lambda chat: task_named(name, chat, options), _as_data(options, task=name)
 
 
-def _for_schema(path: Path, options: "TaskOptions") -> "Callable[[Chat], Task[Any]]":
+def _as_data(options: "TaskOptions", **more: Any) -> dict[str, Any]:
+    """Only those that differ from their defaults, so that a new option does not outdate earlier results."""
+    from pydantic_core import to_jsonable_python
+
+    defaults = vars(type(options)())
+    given = {name: value for name, value in vars(options).items() if value and value != defaults[name]}
+    return dict(to_jsonable_python(given | more))
+
+
+def _for_schema(path: Path, options: "TaskOptions") -> "_Job":
     from twintrack import tasks
 
     schema = read_json(path)
@@ -100,4 +114,4 @@ def _for_schema(path: Path, options: "TaskOptions") -> "Callable[[Chat], Task[An
         task = tasks.custom(schema, chat, language=options.language, instructions=options.instructions)
         return replace(task, wire=lambda result: {"value": result.value})
 
-    return make
+    return make, _as_data(options, schema=schema)

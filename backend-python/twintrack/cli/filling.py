@@ -1,5 +1,7 @@
 """What `backfill` does: one pass to count and check the records, and one to work through them."""
 
+import hashlib
+import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -27,26 +29,30 @@ _MOST_NAMED = 100
 
 
 class Filling:
-    def __init__(self, source: Path, out: Path, make: Callable[[Chat], Task[Any]], limit: int | None) -> None:
+    def __init__(
+        self, source: Path, out: Path, make: Callable[[Chat], Task[Any]], options: dict[str, Any], limit: int | None
+    ) -> None:
+        """`options` are those that shape a result, as JSON data."""
         if out.exists() and source.exists() and out.samefile(source):
             raise InputError("--out is the file of chats itself; give another.")
         if out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
             raise InputError("The results are JSON Lines; give --out a name such as results.jsonl.")
         self._source, self._out, self._make, self._limit = source, out, make, limit
         self._sample = make("An example")  # A bad option fails here, and not for each record.
+        self._options = hashlib.sha256(json.dumps(options, sort_keys=True).encode()).hexdigest()
         self.failures: Counter[str] = Counter()
+        self._failed_ids: list[str | int] = []
         self.skipped = self._records = self._pending = self._written = self._tokens = 0
         self._size = self._size_tried = 0  # Of the prompts, in characters.
         self._started: float | None = None
 
-    async def run(self, client: Client) -> None:
+    async def run(self, client: Client, redo: bool) -> None:
         self._check_source()
+        self._settle_stale_rows(redo)
         with results_in(self._out, self._is_ours) as results:
-            self._pending = sum(1 for _ in self._to_do(results)) if results.done else self._records
+            self._pending = self._records - len(results.done)
             self._started = time.monotonic()
-            tasks = (
-                ((each.id, each.line, self._size_of(each)), self._make(each.chat)) for each in self._to_do(results)
-            )
+            tasks = ((each, self._make(each.chat)) for each in self._chats() if str(each.id) not in results.done)
             with progress(self._status) as show:
                 async with aclosing(client.map(islice(tasks, self._limit))) as outcomes:
                     async for outcome in outcomes:
@@ -56,7 +62,7 @@ class Filling:
     def _is_ours(self, row: dict[str, Any]) -> bool:
         task = self._sample
         reply = wire_reply(task, Result(value=task.fallback and task.fallback(), track="fallback", task=task.name))
-        if row.keys() != {"id", "meta", *reply}:
+        if row.keys() - {"space"} != {"id", "meta", *reply} - {"space"} or "space" in reply.keys() - row.keys():
             return False
         try:
             if "value" in reply:  # The schema may be another than last time.
@@ -78,9 +84,29 @@ class Filling:
         if not self._records:
             raise no_usable_record(self._source, bad[0] if bad else None)
 
-    def _to_do(self, results: Results) -> Iterator[ChatRecord]:
-        records = (each for each in read_chats(self._source) if isinstance(each, ChatRecord))
-        return (each for each in records if str(each.id) not in results.done)
+    def _settle_stale_rows(self, redo: bool) -> None:
+        """Refuse, or remove, the rows that were made from other chats or with other options."""
+        with results_in(self._out, self._is_ours) as results:
+            stale = dict(results.done)
+            for record in self._chats() if stale else ():
+                if stale.get(str(record.id), "") in (None, self._fingerprint(record)):
+                    del stale[str(record.id)]
+            if stale and not redo:
+                raise InputError(
+                    f"{len(stale):,} rows of {self._out}, such as the id {next(iter(stale))[:60]!r}, were made from "
+                    "other chats or with other options. Give --out another file, or --redo to replace those rows."
+                )
+            if stale:
+                results.remove(set(stale))
+                tell(f"Removed {len(stale):,} rows that were made from other chats or with other options.")
+
+    def _fingerprint(self, record: ChatRecord) -> str:
+        """It is stored, so a later release must compute the same."""
+        said = [[each["role"], text_of(each)] for each in record.chat if each["role"] != "tool" and text_of(each)]
+        return hashlib.sha256(json.dumps([self._options, said]).encode()).hexdigest()[:16]
+
+    def _chats(self) -> Iterator[ChatRecord]:
+        return (each for each in read_chats(self._source) if isinstance(each, ChatRecord))
 
     def _size_of(self, record: ChatRecord) -> int:
         said = sum(len(text_of(message)) for message in record.chat)
@@ -88,16 +114,18 @@ class Filling:
         return len(text_of(self._sample.messages[0])) + (said if is_whole else min(said, LONGEST_CHAT))
 
     def _record(self, outcome: Outcome, results: Results) -> None:
-        key, line, size = outcome.key
+        record = outcome.key
         self._tokens += outcome.usage.total_tokens
-        self._size_tried += size if outcome.usage.total_tokens else 0
+        self._size_tried += self._size_of(record) if outcome.usage.total_tokens else 0
         if outcome.result:
-            results.write(key, wire_reply(outcome.task, outcome.result) | {"meta": outcome.result.meta()})
+            meta = outcome.result.meta() | {"fingerprint": self._fingerprint(record)}
+            results.write(record.id, wire_reply(outcome.task, outcome.result) | {"meta": meta})
             self._written += 1
         elif outcome.error:
             self.failures[code_of(outcome.error)] += 1
             if self.failures.total() <= _MOST_NAMED:
-                tell(f"Line {line} failed: {outcome.error}")
+                self._failed_ids.append(record.id)
+                tell(f"Line {record.line} failed: {outcome.error}")
 
     def _status(self) -> str:
         ended, planned = self._written + self.failures.total(), min(self._pending, self._limit or self._pending)
@@ -111,6 +139,7 @@ class Filling:
             "written": self._written,
             "done_before": self._records - self._pending,
             "failures": dict(self.failures.most_common()),
+            "failed_ids": self._failed_ids,
             "skipped": self.skipped,
             "left": self._pending - self._written,
             "tokens": self._tokens,
@@ -125,6 +154,8 @@ class Filling:
         yield f"Wrote {self._written:,} to {self._out}; {figures['done_before']:,} were there before."
         if self.failures:
             yield f"Failed: {', '.join(f'{count:,} {reason}' for reason, count in self.failures.most_common())}."
+            more = ", and more" if self.failures.total() > len(self._failed_ids) else ""
+            yield f"Their ids: {', '.join(str(key)[:60] for key in self._failed_ids)}{more}."
         if self.skipped:
             yield f"Skipped {self.skipped:,} bad records."
         if self._limit and self._written:

@@ -1,10 +1,12 @@
 """The JSON Lines that `backfill` writes. They are also its memory of what is done."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, BinaryIO
 
 from pydantic_core import to_jsonable_python
@@ -18,7 +20,8 @@ class Results:
     def __init__(self, file: BinaryIO, is_ours: Callable[[dict[str, Any]], bool]) -> None:
         """Read what an earlier run wrote. `is_ours` says whether a line is a reply of this run's task."""
         self._file, self._is_ours = file, is_ours
-        self.done: set[str] = set()
+        # For each id, the fingerprint of the chat and options that its row was made from. Older releases wrote none.
+        self.done: dict[str, str | None] = {}
         file.seek(0)
         for number, line in enumerate(file, 1):
             self._read(number, line)
@@ -29,17 +32,28 @@ class Results:
         except ValueError:
             if line.endswith(b"\n") or not _LINE_START.startswith(line[: len(_LINE_START)].rstrip(b"\0")):
                 raise self._foreign(number) from None
-            self._file.truncate(self._file.tell() - len(line))  # A kill tore it.
+            # The last line is incomplete, because an earlier run was killed while writing.
+            self._file.truncate(self._file.tell() - len(line))
             return
         if row is not None:
-            if not isinstance(row, dict) or not self._is_ours(row):
+            if not isinstance(row, dict) or not isinstance(row.get("meta"), dict) or not self._is_ours(row):
                 raise self._foreign(number)
-            self.done.add(str(row["id"]))
+            self.done[str(row["id"])] = row["meta"].get("fingerprint")
         if not line.endswith(b"\n"):
             self._file.write(b"\n")
 
     def _foreign(self, number: int) -> InputError:
         return InputError(f"Line {number} of {self._file.name} is no result of this task; give --out another file.")
+
+    def remove(self, ids: set[str]) -> None:
+        """Replace the file by a copy without these rows, so that a kill loses nothing. It must then be opened anew."""
+        path = Path(self._file.name).resolve()
+        self._file.seek(0)
+        with NamedTemporaryFile(dir=path.parent, delete=False) as copy:
+            copy.writelines(line for line in self._file if line.strip() and str(json.loads(line)["id"]) not in ids)
+        shutil.copymode(path, copy.name)
+        self._file.close()
+        Path(copy.name).replace(path)
 
     def write(self, key: str | int, reply: dict[str, Any]) -> None:
         line = json.dumps({"id": key} | to_jsonable_python(reply), ensure_ascii=False)

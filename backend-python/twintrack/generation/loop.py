@@ -169,12 +169,20 @@ class Call:
         if (task := job.task) and task.settled:
             track: Track = "fallback" if task.settled.reason else "structured"
             return self._done(task.settled.value, track, reason=task.settled.reason)
-        attempt = retries.attempt(
-            job.request.with_options(self._chat.options), job.early_end, self._chat.settings.log_text
+        is_at_main_address = self.model.address == self._chat.models[0].address
+        options = self._chat.options if is_at_main_address else self._chat.options.without_headers()
+        attempt = retries.attempt(job.request.with_options(options), job.early_end, self._chat.settings.log_text)
+        habits = self.model.state.omits_opener
+        self.reply = reply = Reply(
+            self._emit,
+            partials=job.request.output_schema is not None,
+            verbatim=job.verbatim,
+            starts_in_reasoning=habits.get(job.request.think, False),
         )
-        self.reply = reply = Reply(self._emit, partials=job.request.output_schema is not None, verbatim=job.verbatim)
         done = await _send(attempt, reply, job)
         retries.accepted()
+        if reply.omitted_opener is not None:
+            habits[job.request.think] = reply.omitted_opener
         if task is None:
             if reply.finish_reason is None:
                 raise self._ended_early()
@@ -221,7 +229,7 @@ class Call:
         """A task's stream can take its text back, with a `RetryEvent`. Plain chat's cannot."""
         if (task := self._given.task) is None:
             return self.reply.has_shown
-        return task.provisional == "always" and isinstance(failure, ParseError)
+        return task.provisional and isinstance(failure, ParseError)
 
     def _keep_cause(self, failure: TwintrackError) -> None:
         """Keep a validator's exception as the cause, even if a later attempt fails for another reason."""
@@ -239,10 +247,10 @@ class Call:
 
     def _done(self, value: Any, track: Track, repairs: tuple[Repair, ...] = (), reason: str | None = None) -> DoneEvent:
         task = self._given.task
-        space, agent = task.records(value) if task and task.records else (None, None)
-        provisional = task is not None and task.provisional != "never" and bool(reason or task.provisional == "always")
+        value, space, agent = task.records(value) if task and task.records else (value, None, None)
+        has_failed = track == "fallback" and not (task and task.settled)
         result = Result(
-            provisional=provisional,
+            provisional=has_failed or bool(task and task.provisional),
             value=value,
             track=track,
             repairs=repairs,

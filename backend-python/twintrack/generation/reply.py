@@ -6,9 +6,10 @@ from typing import Any
 
 from twintrack.chat.request import Chunk
 from twintrack.events import DoneEvent, Event, PartialEvent, TextEvent, ThoughtEvent
-from twintrack.parsing.endings import UNTOLD
+from twintrack.parsing.endings import is_natural
 from twintrack.parsing.loose_json import safe_json_parse
-from twintrack.parsing.reasoning_stream import Delta, ReasoningSplitter
+from twintrack.parsing.reasoning import unopened_reasoning
+from twintrack.parsing.reasoning_stream import Delta, ReasoningSplitter, without_unopened_reasoning
 from twintrack.parsing.repairs import Repair
 from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.result import Result
@@ -21,10 +22,17 @@ _HALF_ESCAPE = re.compile(r"(?:\\u[dD][89abAB]\w\w)?(?:\\(?:u\w{0,3})?)?\Z")
 
 
 class Reply:
-    def __init__(self, emit: Emit | None = None, *, partials: bool = False, verbatim: bool = False) -> None:
+    def __init__(
+        self,
+        emit: Emit | None = None,
+        *,
+        partials: bool = False,
+        verbatim: bool = False,
+        starts_in_reasoning: bool = False,
+    ) -> None:
         """With `verbatim`, a reasoning block stays in the text."""
         self._emit, self._partials = emit, partials
-        self._splitter = None if verbatim else ReasoningSplitter()
+        self._splitter = None if verbatim else ReasoningSplitter(starts_in_reasoning)
         self._raw: list[str] = []
         self._reasoning: list[str] = []
         self._texts: list[str] = []
@@ -37,6 +45,7 @@ class Reply:
         self.finish_reason: str | None = None
         self.usage = Usage()
         self.has_stalled = False  # The deadline came before its end.
+        self.omitted_opener: bool | None = None  # Whether it began with unmarked reasoning. None: it cannot tell.
         self.losses: list[Repair] = []  # What the schema's validators dropped on track one.
 
     @property
@@ -62,6 +71,8 @@ class Reply:
         self.usage = chunk.usage or self.usage  # Some providers send running totals, so the last one counts.
         self.length += len(chunk.text) + len(chunk.reasoning)
         if chunk.reasoning:
+            if self._splitter:
+                self._splitter.stop_holding()
             self._reasoning.append(whole_characters(chunk.reasoning))
             self._pass_on(Delta(thought=self._reasoning[-1]))
         if text := self._whole(chunk.text):
@@ -79,12 +90,17 @@ class Reply:
         return self._emit is not None and bool(self._texts or (self._splitter is None and self._thoughts))
 
     def done(self, output: Any, result: Result[Any] | None = None) -> DoneEvent:
-        finish_reason = "stop" if self.finish_reason == UNTOLD else self.finish_reason
-        return DoneEvent(self.content, self.thought, output, result, finish_reason)
+        return DoneEvent(self.content, self.thought, output, result, self.finish_reason)
 
     def end(self) -> None:
-        if self._splitter:
-            self._pass_on(self._splitter.feed("", last=True))
+        if not self._splitter:
+            return
+        self._pass_on(self._splitter.feed("", last=True))
+        is_whole = is_natural(self.finish_reason or "")
+        self.omitted_opener = True if unopened_reasoning(self.raw) else False if is_whole else None
+        if self.omitted_opener and not self._thoughts:  # It went out as text, which `DoneEvent` can still correct.
+            thought, text = without_unopened_reasoning(self.content)
+            self._thoughts, self._texts = [thought], [text]
 
     def _whole(self, text: str) -> str:
         """A chunk may end between the two halves of an emoji."""

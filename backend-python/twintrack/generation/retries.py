@@ -2,10 +2,11 @@
 
 import asyncio
 import random
+from contextlib import suppress
 from dataclasses import replace
 
 from twintrack.chat.dialect import Writer
-from twintrack.chat.faults import HttpError, as_setup_fault, is_in_setup, is_temporary
+from twintrack.chat.faults import HttpError, as_blocked_chat, as_setup_fault, is_in_setup, is_temporary
 from twintrack.chat.model import ChatModel
 from twintrack.chat.request import Body, ChatRequest
 from twintrack.errors import DeadlineError, ParseError, ProviderError
@@ -18,6 +19,7 @@ _MOST_TRIES = 3
 _MOST_TRIES_IN_A_CROWD = 10
 _FIRST_BACKOFF = 0.25
 _LONGEST_QUOTED_REPLY = 1500
+_FIREWALL_STATUSES = (403, 405)  # Aliyun's firewall answers with 405.
 _HARMLESS_CHAT = ({"role": "system", "content": "Be brief, in JSON."}, {"role": "user", "content": "Say OK."})
 
 
@@ -55,7 +57,18 @@ class Retries:
             return self._object(failure, reply)
         if isinstance(failure, HttpError) and failure.is_unclear and self._last:
             return await self._narrow_down(failure, self._last.request)
+        if isinstance(failure, HttpError) and failure.status in _FIREWALL_STATUSES and is_in_setup(failure):
+            await self._blame_chat_if_others_pass(failure)
         return is_temporary(failure) and await self._wait_out(failure)
+
+    async def _blame_chat_if_others_pass(self, fault: HttpError) -> None:
+        """A firewall blocks one chat in the same words in which it would block the whole account."""
+        assert self._last
+        harmless = replace(self._last.request, messages=_HARMLESS_CHAT)
+        with suppress(ProviderError, DeadlineError):
+            await Attempt(self._model, harmless, self._writer.body(harmless), self._clock, self._tally).receive(Reply())
+            fault = as_blocked_chat(self._model.name, fault)
+        raise fault from None
 
     def _object(self, objection: ParseError, reply: Reply) -> bool:
         if self._objection:

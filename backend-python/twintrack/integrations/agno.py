@@ -1,34 +1,70 @@
 """A post-hook for Agno's agents and teams: `Agent(..., output_schema=Order, post_hooks=[recover])`."""
 
+import inspect
 from typing import Any
 
 from agno.exceptions import CheckTrigger, OutputCheckError
+from agno.guardrails import BaseGuardrail
+from pydantic import BaseModel
 from pydantic_core import to_json
 
-from twintrack.errors import ParseError, TwintrackError
+from twintrack.errors import ConfigError, ParseError, TwintrackError
 from twintrack.integrations.reading import whole_value
 from twintrack.parsing.endings import UNTOLD
 
 __all__ = ["recover"]
 
+_STREAM_IS_WRONG = (
+    "Agno has streamed an object that differs from the model's reply. "
+    "Pass stream_events=True, and take the corrected value from the RunCompleted event."
+)
 
-def recover(run_output: Any, run_context: Any) -> None:
-    """Read the run's `output_schema` from the model's own text, in place of whatever Agno made of it.
 
-    A reply without such a value, such as a refusal or one that is cut off, makes the run an error.
+class _Recover(BaseGuardrail):
+    """A guardrail, since Agno may run any other hook in the background, after the caller has the wrong value."""
+
+    def check(self, run_output: Any, run_context: Any) -> None:  # type: ignore[override]
+        """Read the run's `output_schema` from the model's own text, in place of whatever Agno made of it.
+
+        A reply without such a value, such as a refusal or one that may be cut off, makes the run an error.
+        """
+        schema = _schema_of(run_context.output_schema)
+        if schema is None:
+            return
+        text, reasoning = _last_reply(run_output)
+        try:
+            value = whole_value(text, schema, reasoning=reasoning, finish_reason=UNTOLD)
+            if _given(value) != _given(run_output.content) and _is_last_word():
+                raise ConfigError(_STREAM_IS_WRONG)
+        except TwintrackError as error:
+            run_output.content = None  # Agno then puts the error's message there, and no wrong value stays.
+            details = {"code": error.code} | ({"reply": text} if isinstance(error, ParseError) else {})
+            # Agno swallows any other exception of a hook, and reports the run as completed.
+            raise OutputCheckError(str(error), CheckTrigger.OUTPUT_NOT_ALLOWED, details) from error
+        run_output.content, run_output.content_type = value, getattr(schema, "__name__", "dict")
+
+    async def async_check(self, run_output: Any, run_context: Any) -> None:  # type: ignore[override]
+        self.check(run_output, run_context)
+
+
+recover = _Recover().check
+
+
+def _given(value: Any) -> Any:
+    """Two instances of one reply still differ in defaults such as a fresh id."""
+    return value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
+
+
+def _is_last_word() -> bool:
+    """Whether Agno's own object went out in a stream that sends nothing after the hooks.
+
+    Agno does not tell a hook how the run was made, so this looks at the function that runs the hooks, and its caller.
     """
-    schema = _schema_of(run_context.output_schema)
-    if schema is None:
-        return
-    text, reasoning = _last_reply(run_output)
-    try:
-        run_output.content = whole_value(text, schema, reasoning=reasoning, finish_reason=UNTOLD)
-    except TwintrackError as error:
-        run_output.content = None  # Agno then puts the error's message there, and no wrong value stays.
-        details = {"code": error.code} | ({"reply": text} if isinstance(error, ParseError) else {})
-        # Agno swallows any other exception of a hook, and reports the run as completed.
-        raise OutputCheckError(str(error), CheckTrigger.OUTPUT_NOT_ALLOWED, details) from error
-    run_output.content_type = getattr(schema, "__name__", "dict")
+    frame = inspect.currentframe()
+    while frame and not frame.f_code.co_name.endswith("execute_post_hooks"):
+        frame = frame.f_back
+    is_stream = frame and frame.f_back and frame.f_back.f_code.co_name.endswith("_stream")
+    return bool(frame and is_stream and not frame.f_locals.get("stream_events"))
 
 
 def _schema_of(output_schema: Any) -> Any:

@@ -15,7 +15,8 @@ __all__ = ["OutputParser"]
 
 T = TypeVar("T")
 
-_FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason")  # Each provider's package has its own.
+# Each provider's package has its own.
+_FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason", "status")
 
 
 class OutputParser(BaseOutputParser[T], Generic[T]):
@@ -61,6 +62,4 @@ class OutputParser(BaseOutputParser[T], Generic[T]):
 
 
 def _finish_reason(details: dict[str, Any]) -> str:
-    if details.get("status") == "incomplete":  # OpenAI's Responses API.
-        return "length"
     return next((str(details[key]) for key in _FINISH_KEYS if details.get(key)), UNTOLD)

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -53,9 +53,18 @@ class EmbeddedChat(ChatModel):
         return small
 
     async def closest(self, text: str, options: Sequence[Record]) -> int | None:
+        async with self._encoder() as similarity:
+            return await similarity.closest(text, options)
+
+    async def is_about(self, text: str, title: str, opening: str) -> bool:
+        async with self._encoder() as similarity:
+            return await similarity.is_about(text, title, opening)
+
+    @asynccontextmanager
+    async def _encoder(self) -> AsyncIterator["Similarity"]:
         similarity = await asyncio.to_thread(self._similarity)
         try:
-            return await similarity.closest(text, options)
+            yield similarity
         except httpx2.HTTPError as error:
             raise ProviderError(f"The embedded encoder failed ({type(error).__name__}).") from None
 

@@ -54,6 +54,11 @@ class Similarity:
         offered = await self._groups([[option.summary, *option.examples] for option in options])
         return await asyncio.to_thread(_closest, await self._vectors.of_message(text), offered, topics)
 
+    async def is_about(self, text: str, *subject: str) -> bool:
+        """As `closest` with one option, which is made of a user's words and so is not remembered."""
+        message, *rows = [await self._vectors.of_message(each) for each in (text, *subject)]
+        return _closest(message, [np.stack(rows)], await self._groups(_TOPICS)) is not None
+
     async def _groups(self, texts: Sequence[Sequence[str]]) -> list[Matrix]:
         rows = await self._vectors.of_options([text for group in texts for text in group])
         return np.split(rows, np.cumsum([len(group) for group in texts[:-1]], dtype=int))

@@ -2,9 +2,11 @@
 
 import re
 from bisect import bisect_right
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 
+from twintrack.errors import ParseError
 from twintrack.parsing.limits import Budget
 from twintrack.parsing.repairs import Repair
 from twintrack.parsing.syntax.lines import IsKey
@@ -48,7 +50,7 @@ def _marker() -> re.Pattern[str]:
     boxes = markers("answer_boxes")
     kinds = {
         "opener": opener_pattern(),
-        "closer": f"{_tag('/')}|{any_of(markers('lone_closers'))}",
+        "closer": lone_closer().pattern,
         "box": any_of([box[0] for box in boxes]),
         "box_end": any_of([box[1] for box in boxes]),
         "turn_end": any_of(markers("turn_ends")),
@@ -80,6 +82,22 @@ def separate(text: str, budget: Budget, keep: IsKey = _never, is_label: IsKey = 
     if not _marker().search(text):
         return Separated(text)
     return _Separation(text, budget, keep, is_label).run()
+
+
+@cache
+def lone_closer() -> re.Pattern[str]:
+    return re.compile(f"{_tag('/')}|{any_of(markers('lone_closers'))}")
+
+
+def unopened_reasoning(text: str) -> re.Match[str] | None:
+    """The marker that ends reasoning whose opener is missing, as it is where a chat template writes the opener."""
+    closer = lone_closer().search(text)
+    if not closer or re.search(opener_pattern(), before := text[: closer.start()]) or before.count("```") % 2:
+        return None
+    with suppress(ParseError):
+        start = text[: closer.end() + 2]
+        return closer if Repair("reasoning") in separate(start, Budget(start)).repairs else None
+    return None
 
 
 class _Separation:

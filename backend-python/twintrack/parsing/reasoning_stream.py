@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import regex
 
-from twintrack.parsing.reasoning import closer_pattern, control_pattern, opener_pattern
+from twintrack.parsing.reasoning import closer_pattern, control_pattern, lone_closer, opener_pattern, unopened_reasoning
 
 
 class Delta(NamedTuple):
@@ -21,17 +21,25 @@ def _start() -> regex.Pattern[str]:
 _LONGEST_MARKER = 100
 
 
+def without_unopened_reasoning(text: str) -> Delta:
+    closer = unopened_reasoning(text)
+    return Delta(text[: closer.start()], text[closer.end() :].lstrip()) if closer else Delta(text=text)
+
+
 class ReasoningSplitter:
     """Holds back whatever may be the beginning of a marker, so the result never depends on where chunks end.
 
     Only a block before the answer counts: sent text cannot be taken back, and the answer may be about such tags.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, starts_in_reasoning: bool = False) -> None:
+        """With `starts_in_reasoning`, text is held back until a closing marker or the end shows what it is."""
+        self._undecided: list[str] | None = [] if starts_in_reasoning else None
+        self._tail = ""
         self._held = ""
         self._closer: regex.Pattern[str] | None = None
         self._answering = False
-        self._after_marker = False
+        self._after_marker = self._has_opened = False
 
     def feed(self, chunk: str, *, last: bool = False) -> Delta:
         self._held += chunk
@@ -42,7 +50,22 @@ class ReasoningSplitter:
             if self._closer or not self._leave_start(last):
                 return Delta(thought)
         text, self._held = self._held, ""
-        return Delta(thought, text)
+        if self._undecided is None or self._has_opened:
+            return Delta(thought, text)
+        return self._hold(self._undecided, text, last)
+
+    def _hold(self, undecided: list[str], text: str, last: bool) -> Delta:
+        undecided.append(text)
+        self._tail = self._tail[-_LONGEST_MARKER:] + text
+        closer = lone_closer().search(self._tail)
+        if not (last or (closer and self._tail[closer.end() + 1 :].strip())):
+            return Delta()
+        self._undecided = None
+        return without_unopened_reasoning("".join(undecided))
+
+    def stop_holding(self) -> None:
+        """For a reply whose reasoning comes on a channel of its own."""
+        self._undecided = self._undecided or None
 
     def _take_thought(self, closer: regex.Pattern[str], last: bool) -> str:
         found = closer.search(self._held) or (None if last else closer.search(self._held, partial=True))
@@ -61,6 +84,7 @@ class ReasoningSplitter:
         if marker := _start().match(start):
             self._held, self._after_marker = start[marker.end() :], True
             self._closer = regex.compile(closer_pattern(marker[0])) if marker["opener"] else None
+            self._has_opened |= bool(marker["opener"])
         else:
             self._held = start if self._after_marker else self._held
             self._answering = True

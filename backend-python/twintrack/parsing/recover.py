@@ -131,7 +131,7 @@ class _Recovery:
             choice.consider([Candidate(document, [], alone=True)])
         else:
             parts = separate(text, self._budget, self._target.is_field, self._target.is_label)
-            text, set_aside, cut_off = parts.answer, parts.repairs, is_cut_off(parts, finish_reason, self._budget)
+            text, set_aside, cut_off = parts.answer, parts.repairs, is_cut_off(parts, finish_reason)
             for candidates in self._candidates(text, reasoning, cut_off, choice):
                 if candidates:
                     add_doubts(candidates, text)

@@ -56,6 +56,7 @@ KINDS = {
     "dropped_item": "dropped an item that was unusable, repeated or one too many",
     "dropped_emoji": "dropped an emoji that was one too many, or something that is no emoji",
     "unknown_label": "dropped a label that names none of those offered",
+    "masked": "hid a password, a key or a card number",
     "shortened": "cut the text to the length allowed",
     "fewer_spaces": "offered the model only some of the spaces or choices, to keep the prompt short",
 }

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from cachetools import LRUCache
+from cachetools import TTLCache
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from twintrack.errors import InputError
@@ -34,7 +34,7 @@ T = TypeVar("T")
 _SLOWEST_ROWS_A_SECOND = 1_000
 _FEWEST_SPACES_REMEMBERED = 50
 _FULL_OWNERS_REMEMBERED = 2
-_SECONDS_FOR_ANY_LIST = 300
+_SECONDS_REMEMBERED = 10  # A change by plain SQL leaves the revision as it was.
 _ROWS_AT_ONCE = 2000
 _NO_SUCH_SPACE = "There is no space with that id."
 
@@ -50,14 +50,16 @@ class SpaceStore:
     def __init__(self, database: Database, *, bounded: bool = False) -> None:
         """With `bounded`, `all` refuses an owner who is over the size limit, as data from an older release may be."""
         self._database, self._bounded = database, bounded
-        self._remembered: LRUCache[str, tuple[str | None, list[Space], float]] = LRUCache(
-            _FULL_OWNERS_REMEMBERED, lambda entry: entry[2]
+        self._remembered: TTLCache[str, tuple[str | None, list[Space], float]] = TTLCache(
+            _FULL_OWNERS_REMEMBERED, _SECONDS_REMEMBERED, getsizeof=lambda entry: entry[2]
         )
 
     async def all(self, owner: str) -> list[Space]:
         """In the order of their creation."""
         _checked(owner)
-        patience = 0 if self._bounded else _SECONDS_FOR_ANY_LIST
+        # A list of any size needs more time than usual, which only a database that has just answered is given.
+        rows = 0 if self._bounded else await self._database.read(lambda connection: _count(connection, owner))
+        patience = rows / _SLOWEST_ROWS_A_SECOND
         return list(await self._database.read(lambda connection: self._all(connection, owner), extra_seconds=patience))
 
     def _all(self, connection: Connection, owner: str) -> list[Space]:
@@ -148,6 +150,11 @@ def _read_one(connection: Connection, which: ColumnElement[bool]) -> Space:
     if found := _read(connection, which):
         return found[0]
     raise NotFoundError(_NO_SUCH_SPACE)
+
+
+def _count(connection: Connection, owner: str) -> int:
+    rows = select(func.count()).select_from(spaces.outerjoin(agents)).where(spaces.c.owner == owner)
+    return connection.execute(rows).scalar_one()
 
 
 def _fullness(connection: Connection, owner: str) -> float:

@@ -18,6 +18,7 @@ from twintrack.tasks.records import (
     Record,
     chosen,
     closest,
+    label_of,
     name_hint,
     name_of,
     named,
@@ -60,6 +61,10 @@ def _task(conversation: Conversation, record: Record) -> Task[AgentResponse]:
             raise ValueError("it is a placeholder in place of an agent's name")
         return AgentResponse(agent_name=name_of(agent))
 
+    def records(response: AgentResponse) -> tuple[AgentResponse, Any, Any]:
+        agent = named(response.agent_name, record.agents)
+        return AgentResponse(agent_name=label_of(agent)), record.source, source_of(agent)
+
     async def for_small_model(model: SmallModel) -> Task[AgentResponse]:
         nearest = await closest(conversation.latest, record.agents, model)
         return replace(task, settled=Settled(AgentResponse(agent_name=name_of(nearest))))
@@ -75,7 +80,7 @@ def _task(conversation: Conversation, record: Record) -> Task[AgentResponse]:
         settled=None if record.agents else Settled(AgentResponse(agent_name=None), "no_agents"),
         weight=weight_of([record]),
         for_small_model=for_small_model,
-        records=lambda response: (record.source, source_of(named(response.agent_name, record.agents))),
+        records=records,
         wire=lambda result: {"agentName": result.value.agent_name},
     )
     return task

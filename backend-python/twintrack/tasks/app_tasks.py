@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from twintrack import credentials
 from twintrack.messages import Message, text_of
 from twintrack.parsing.fitting.shapes import Hint
 from twintrack.parsing.repairs import note_loss
@@ -24,6 +25,8 @@ from twintrack.tasks.words import keys
 # How both apps quote the chat in their prompts.
 _USERS_TURN = re.compile(r"^user: (.*?)(?=^(?:assistant|ai|user): |</chat_history>|\Z)", re.I | re.M | re.S)
 _LONGEST_PROMPT_READ = 20_000
+# These describe the chat. The others complete the user's text or act on it, and may need a credential.
+_DESCRIBING = ("title_generation", "follow_up_generation", "tags_generation", "query_generation", "emoji_generation")
 _MOST_FOLLOW_UPS = 5
 _MOST_TERMS = 100
 _TEXT = {"type": "string"}
@@ -49,8 +52,12 @@ def app_task(name: str, messages: Sequence[Message]) -> Task[Any] | None:
     if name not in _READINGS:
         return None
     key, kind, hint, clean, from_text = _READINGS[name]
+    secrets: list[str] = []
+    if name in _DESCRIBING:
+        secrets = credentials.find("\n".join(map(text_of, messages)))
+        messages = [_masked(message, secrets) for message in messages]
     prompt = clipped("\n".join(map(text_of, messages)), _LONGEST_PROMPT_READ)
-    subject = Subject("\n".join(_USERS_TURN.findall(prompt)), sets_language=False)
+    subject = Subject("\n".join(_USERS_TURN.findall(prompt)), sets_language=False, secrets=tuple(secrets))
     return built_in(
         name=name,
         schema={"title": name, "type": "object", "properties": {key: kind}, "required": [key]},
@@ -59,6 +66,13 @@ def app_task(name: str, messages: Sequence[Message]) -> Task[Any] | None:
         normalize=lambda data: {key: clean(data[key], subject)},
         from_text=from_text and partial(from_text, subject=subject),
     )
+
+
+def _masked(message: Message, secrets: list[str]) -> Message:
+    if isinstance(content := message["content"], str):
+        return message | {"content": credentials.mask(content, secrets)}
+    parts = [part | {"text": credentials.mask(part["text"], secrets)} if "text" in part else part for part in content]
+    return message | {"content": parts}
 
 
 def _title(text: str, subject: Subject) -> str:
@@ -79,7 +93,8 @@ def _follow_ups_from_prose(text: str, subject: Subject) -> dict[str, Any] | None
 
 def _terms(terms: list[str], subject: Subject) -> list[str]:
     """A bad query drops only itself."""
-    kept = passing(list(dict.fromkeys(filter(None, map(str.strip, terms[:_MOST_TERMS])))), "term", subject)
+    masked = (subject.masked(term, "$.queries").strip() for term in terms[:_MOST_TERMS])
+    kept = passing(list(dict.fromkeys(filter(None, masked))), "term", subject)
     if len(kept) < len(terms):
         note_loss("dropped_item", "$")
     return kept

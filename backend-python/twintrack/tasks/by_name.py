@@ -80,12 +80,12 @@ def read_reply(
     """
     started, name = time.monotonic(), task_name(task or "custom")
     if name == "custom":
-        target = Target(compiled(_ANY_JSON if schema is None else schema))
+        target, records = Target(compiled(_ANY_JSON if schema is None else schema)), None
     else:
         said = (chat.strip() if isinstance(chat, str) else chat) or _NO_CHAT
-        target = target_of(task_named(name, said, TaskOptions(**options)))
+        made = task_named(name, said, TaskOptions(**options))
+        target, records = target_of(made), made.records
     parsed = recover(reply, target, reasoning, finish_reason)
+    value = records(parsed.value)[0] if records else parsed.value
     ms = round((time.monotonic() - started) * 1000)
-    return Result(
-        value=target.schema.as_data(parsed.value), track="recovered", task=name, repairs=parsed.repairs, ms=ms
-    )
+    return Result(value=target.schema.as_data(value), track="recovered", task=name, repairs=parsed.repairs, ms=ms)

@@ -26,7 +26,7 @@ def on_chat(conversation: Conversation, make: Callable[[Conversation], Task[T]])
     """`make`'s task, which needs no request for a blank chat, and can do with less of a long one."""
     task = make(conversation)
     if conversation.is_blank and task.fallback:
-        return replace(task, settled=Settled(task.fallback(), "no_subject"))
+        return replace(task, settled=Settled(task.fallback(), "no_subject"), provisional=True)
     short = conversation.shortened()
     return replace(task, shorter=lambda: make(short)) if short and not task.shorter else task
 

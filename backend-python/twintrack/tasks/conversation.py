@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from twintrack import credentials
 from twintrack.errors import ParseError
 from twintrack.messages import Chat, Message, with_all_roles
 from twintrack.parsing.limits import Budget
@@ -20,7 +21,7 @@ _MOST_MESSAGES = 8
 _LONGEST_MESSAGE = 2000
 LONGEST_CHAT = 6000
 _SHORT_CHAT = 1000  # For a model that found the prompt too long.
-_LONGEST_WITH_REASONING = 50_000
+_LONGEST_READ = 20_000  # Of one message. Far less is shown, so no credential is cut before it is masked.
 _OPENINGS_TRIED = 10
 # How chat frontends ask for a language: in a last sentence of the message, or in a system message.
 _LANGUAGES = (
@@ -68,10 +69,15 @@ class Conversation:
     def subject(self) -> Subject:
         own = [turn for turn in self._clipped_turns if turn.role == "user"]
         names = [f"`{name}`" for turn in own for name in turn.files if name]  # Backticks: no sign of a language.
-        return self.wishes.subject("\n".join([*(turn.text for turn in own if turn.text), *names]))
+        subject = self.wishes.subject("\n".join([*(turn.text for turn in own if turn.text), *names]))
+        return replace(subject, secrets=self._secrets)
 
     @cached_property
     def first(self) -> Turn:
+        return self._masked(self._first)
+
+    @cached_property
+    def _first(self) -> Turn:
         """The user's first turn that has a subject, or else their very first."""
         own = [_without_request(turn) for turn in self._users_turns[:_OPENINGS_TRIED]]
         return next((turn for turn in own if turn.has_subject), own[0])
@@ -92,9 +98,9 @@ class Conversation:
     def opening(self) -> str:
         return _words_of(self.first)
 
-    @property
+    @cached_property
     def latest(self) -> str:
-        return _words_of(_without_request(self._users_turns[-1]))
+        return _words_of(self._masked(_without_request(self._users_turns[-1])))
 
     @property
     def users_words(self) -> str:
@@ -120,13 +126,28 @@ class Conversation:
 
     @cached_property
     def _clipped_turns(self) -> list[Turn]:
+        turns = self._shown_turns
+        room = self.room if len(turns) == 1 else min(_LONGEST_MESSAGE, self.room // len(turns))
+        return [turn._replace(text=clipped(turn.text, room)) for turn in map(self._masked, turns)]
+
+    @cached_property
+    def _secrets(self) -> tuple[str, ...]:
+        return tuple(credentials.find("\n".join(clipped(turn.text, _LONGEST_READ) for turn in self._shown_turns)))
+
+    def _masked(self, turn: Turn) -> Turn:
+        text, *files = (
+            credentials.mask(each, self._secrets) for each in (clipped(turn.text, _LONGEST_READ), *turn.files)
+        )
+        return Turn(turn.role, text, tuple(files))
+
+    @cached_property
+    def _shown_turns(self) -> list[Turn]:
         """The first message, which names the subject, and the last few, which say where it has gone."""
         turns = self.turns
         if len(turns) > _MOST_MESSAGES:
             last = turns[1 - _MOST_MESSAGES :]
-            turns = last if self.first in map(_without_request, last) else [self.first, *last]
-        room = self.room if len(turns) == 1 else min(_LONGEST_MESSAGE, self.room // len(turns))
-        return [turn._replace(text=clipped(turn.text, room)) for turn in map(_without_reasoning, turns)]
+            turns = last if self._first in map(_without_request, last) else [self._first, *last]
+        return [_without_reasoning(turn) for turn in turns]
 
 
 def quoted(tag: str, text: str) -> str:
@@ -170,7 +191,7 @@ def _without_request(turn: Turn) -> Turn:
 
 def _without_reasoning(turn: Turn) -> Turn:
     if turn.role == "assistant":
-        text = clipped(turn.text, _LONGEST_WITH_REASONING)
+        text = clipped(turn.text, 50_000)
         with suppress(ParseError):
             return turn._replace(text=separate(text, Budget(text)).answer.strip())
     return turn

@@ -19,7 +19,7 @@ _LONGEST = 500
 
 
 def match(text: str, labels: Sequence[str]) -> int | None:
-    """The index of the label. Where two share a label, the first wins."""
+    """The index of the label."""
     if text in labels:
         return labels.index(text)
     matcher, text = _Matcher(labels), text.strip()[:_LONGEST]

@@ -1,12 +1,15 @@
 """Spaces and agents as a list for a prompt, which keeps within a size however many there are."""
 
 import math
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
+from cachetools import LRUCache, cached
+
+from twintrack import credentials
 from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.tasks.records import Record
 from twintrack.tasks.text.subject import stems_of
@@ -20,6 +23,7 @@ _SHARE_FOR_NAMES = 0.7  # Where not all fits. The rest describes the likeliest s
 _MARKS_AROUND_A_NAME = 16
 _EXAMPLES_SEARCHED = 5
 _AGENTS_SHOWN = 30
+_MAX_STEMS_KEPT = 300_000  # About 30 MB.
 
 
 class Listing(NamedTuple):
@@ -49,8 +53,8 @@ def listing(records: Sequence[Record], chat: str, room: int = ROOM) -> Listing:
 
 def by_shared_words(records: Sequence[Record], chat: str) -> list[Record]:
     """A word counts for more, the fewer spaces have it. Among equals, the caller's order stays."""
-    wanted = _stems(chat[:2000])
-    shared = [_stems(searched_text(record)) & wanted for record in records]
+    wanted = frozenset(stems_of(chat[:2000]))
+    shared = [_stems_of_space(searched_text(record)) & wanted for record in records]
     spread = Counter(stem for stems in shared for stem in stems)
     scores = [sum(math.log(len(records) / spread[stem]) for stem in stems) for stems in shared]
     return [records[index] for index in sorted(range(len(records)), key=lambda index: -scores[index])]
@@ -58,12 +62,12 @@ def by_shared_words(records: Sequence[Record], chat: str) -> list[Record]:
 
 def searched_text(record: Record) -> str:
     """What stands for a space in a search, by words or by meaning."""
-    examples = (example[:_LONGEST_EXAMPLE] for example in record.examples[:_EXAMPLES_SEARCHED])
+    examples = map(_example, record.examples[:_EXAMPLES_SEARCHED])
     return ". ".join([record.summary[: 2 * _LONGEST_DESCRIPTION], *examples])
 
 
-@lru_cache(maxsize=10_000)
-def _stems(text: str) -> frozenset[str]:
+@cached(LRUCache(_MAX_STEMS_KEPT, len), lock=threading.Lock())
+def _stems_of_space(text: str) -> frozenset[str]:
     return frozenset(stems_of(text))
 
 
@@ -81,9 +85,14 @@ def _rows(records: Iterable[Record]) -> Iterator[tuple[str, Record]]:
 
 
 def _details(record: Record) -> str:
-    examples = " | ".join(example[:_LONGEST_EXAMPLE] for example in record.examples[:_EXAMPLES_SHOWN])
+    examples = " | ".join(map(_example, record.examples[:_EXAMPLES_SHOWN]))
     parts = (record.description[:_LONGEST_DESCRIPTION].strip(), examples and f"filed here: {examples}")
     return " ".join("; ".join(filter(None, parts)).split())
+
+
+def _example(message: str) -> str:
+    """An example is a message of an earlier chat, so it may hold a credential too."""
+    return credentials.mask(message[: 3 * _LONGEST_EXAMPLE])[:_LONGEST_EXAMPLE]
 
 
 def _line(lead: str, record: Record, details: str) -> str:

@@ -1,8 +1,8 @@
 """The caller's spaces and agents, be they strings, mappings or ORM rows."""
 
-import logging
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -19,22 +19,26 @@ from twintrack.tasks.words import keys
 
 Candidate = TypeVar("Candidate")
 
-logger = logging.getLogger("twintrack")
-
 
 @dataclass(frozen=True, slots=True)
 class Record:
     """What was read from the caller's object. It is read once, in the caller's thread, as ORM sessions require."""
 
     source: Any
-    name: str
+    label: str
     description: str = ""
     agents: tuple["Record", ...] = ()
     examples: tuple[str, ...] = ()
+    number: int | None = None  # Its place among those that share its label.
+
+    @property
+    def name(self) -> str:
+        """What the model is shown, and copies."""
+        return self.label if self.number is None else f"{self.label} #{self.number}"
 
     @property
     def summary(self) -> str:
-        return f"{self.name}: {self.description}" if self.description.strip() else self.name
+        return f"{self.label}: {self.description}" if self.description.strip() else self.label
 
 
 def match_label(text: str, candidates: Iterable[Candidate]) -> Candidate | None:
@@ -47,7 +51,10 @@ def match_label(text: str, candidates: Iterable[Candidate]) -> Candidate | None:
     offered = _listed(candidates, "candidates")
     names = [_name(each, "label", "name") for each in offered]
     index = labels.match(text, names) if isinstance(text, str) else None
-    return None if index is None else offered[index]
+    if index is None:
+        return None
+    is_shared = any(name == names[index] and each != offered[index] for each, name in zip(offered, names, strict=True))
+    return None if is_shared else offered[index]
 
 
 def read_spaces(spaces: Iterable[Any], *, with_agents: bool) -> tuple[Record, ...]:
@@ -71,8 +78,10 @@ def _record(given: Any, name_field: str, agents: tuple[Record, ...] = ()) -> Rec
 
 
 def named(text: str | None, records: Sequence[Record]) -> Record | None:
-    index = labels.match(text, [record.name for record in records]) if text else None
-    return None if index is None else records[index]
+    """A label that several share, without its number, names none of them."""
+    shared = [record.label for record in records if record.number]
+    index = labels.match(text, [*(record.name for record in records), *shared]) if text else None
+    return None if index is None or index >= len(records) else records[index]
 
 
 def chosen(text: str | None, records: Sequence[Record], field: str) -> Record | None:
@@ -84,8 +93,11 @@ def chosen(text: str | None, records: Sequence[Record], field: str) -> Record | 
 
 
 async def closest(text: str, records: Sequence[Record], model: SmallModel) -> Record | None:
-    index = await model.closest(text, records) if records else None
-    return None if index is None else records[index]
+    if not records or (index := await model.closest(text, records)) is None:
+        return None
+    nearest = records[index]
+    alike = sum(each.summary == nearest.summary and each.examples == nearest.examples for each in records)
+    return nearest if alike == 1 else None
 
 
 def weight_of(records: Sequence[Record]) -> int:
@@ -98,6 +110,10 @@ def source_of(record: Record | None) -> Any:
 
 def name_of(record: Record | None) -> str | None:
     return record.name if record else None
+
+
+def label_of(record: Record | None) -> str | None:
+    return record.label if record else None
 
 
 def read_name(value: Any, path: str) -> str | None:
@@ -144,9 +160,18 @@ def _listed(things: Iterable[Candidate], what: str) -> list[Candidate]:
 
 
 def _distinct(records: Iterable[Record]) -> tuple[Record, ...]:
-    first: dict[str, Record] = {}
-    repeated = [record.name for record in records if first.setdefault(record.name, record) is not record]
-    if repeated:
-        advice = "Only the first can be chosen; give each a label of its own with twintrack.Option."
-        logger.warning("Two spaces or agents have the label %r. %s", repeated[0][:100], advice)
-    return tuple(first.values())
+    """Each once. Different records of one label are numbered, so that a model can tell them apart."""
+    by_identity = {
+        (each.label, each.source if isinstance(each.source, str) else id(each.source)): each for each in records
+    }
+    kept = list(by_identity.values())
+    counts = Counter(record.label for record in kept)
+    last: Counter[str] = Counter()
+
+    def numbered(record: Record) -> Record:
+        last[record.label] += 1
+        while f"{record.label} #{last[record.label]}" in counts:
+            last[record.label] += 1
+        return replace(record, number=last[record.label])
+
+    return tuple(numbered(record) if counts[record.label] > 1 else record for record in kept)

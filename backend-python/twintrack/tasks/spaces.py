@@ -15,7 +15,17 @@ from twintrack.tasks.agent_choice import agent_hint
 from twintrack.tasks.common import json_only, on_chat
 from twintrack.tasks.conversation import Conversation
 from twintrack.tasks.listing import ROOM, listing, searched_text
-from twintrack.tasks.records import Record, chosen, closest, name_hint, name_of, read_spaces, source_of, weight_of
+from twintrack.tasks.records import (
+    Record,
+    chosen,
+    closest,
+    label_of,
+    name_hint,
+    name_of,
+    read_spaces,
+    source_of,
+    weight_of,
+)
 from twintrack.tasks.titles import MAX_LENGTH, TitleResponse, Titling
 from twintrack.tasks.words import keys
 
@@ -113,16 +123,22 @@ class _Routing:
             shorter=(lambda: self._shorter(len(listed.text))) if can_shrink else None,
             weight=weight_of(self.offered),
             records=self._records,
-            wire=_wire_with_agent if self.with_agents else _wire,
+            wire=self._wire_with_agent if self.with_agents else _wire,
         )
+
+    def _wire_with_agent(self, result: Result[Any]) -> dict[str, Any]:
+        """A label that two spaces share does not say which is meant, so the reply then has the space too."""
+        is_shared = any(each.number and each.source is result.space for each in self.offered)
+        return _wire_with_agent(result) | (_wire(result) if is_shared else {})
 
     def _choice(self, response: Any) -> tuple[Record | None, Record | None]:
         space = chosen(response.space_label, self.offered, "space_label")
         return space, chosen(getattr(response, "agent_name", None), space.agents if space else (), "agent_name")
 
-    def _records(self, response: Any) -> tuple[Any, Any]:
+    def _records(self, response: Any) -> tuple[Any, Any, Any]:
         space, agent = self._choice(response)
-        return source_of(space), source_of(agent)
+        labels = {"space_label": label_of(space)} | ({"agent_name": label_of(agent)} if self.with_agents else {})
+        return response.model_copy(update=labels), source_of(space), source_of(agent)
 
     def _normalize(self, response: Any, saw_all: bool) -> TitleSpaceResponse:
         if not saw_all:

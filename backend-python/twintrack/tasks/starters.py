@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from twintrack import credentials
 from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.task import Task
 from twintrack.tasks.conversation import quoted
@@ -22,8 +23,8 @@ def starter_questions(
 ) -> Task[RelatedQuestionsResponse]:
     """Up to `count` questions for an empty chat. `Client.starter_questions` explains the arguments."""
     record, wishes = read_space(space, with_agents=False), Wishes.of(language, instructions)
-    topic = whole_characters(record.summary[:2000])
-    earlier = [example[:200] for example in record.examples[:_EXAMPLES_SHOWN]]
+    topic = credentials.mask(whole_characters(record.summary[:4000]))[:2000]
+    earlier = [credentials.mask(example[:1000])[:200] for example in record.examples[:_EXAMPLES_SHOWN]]
     asked = f"{_INSTRUCTIONS} Give exactly {checked_count(count, 'questions')}."
     messages = [
         wishes.system_message(asked, "the language of the space's text", FORM),

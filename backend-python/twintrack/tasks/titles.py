@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import Field, field_validator
 
+from twintrack import credentials
 from twintrack.errors import InputError
 from twintrack.messages import Chat
 from twintrack.parsing.fitting.shapes import Hint
@@ -15,7 +16,6 @@ from twintrack.task import Settled, SmallModel, Task
 from twintrack.tasks import few_shot
 from twintrack.tasks.common import Response, built_in, json_only, on_chat
 from twintrack.tasks.conversation import Conversation, quoted
-from twintrack.tasks.records import Record
 from twintrack.tasks.text import markup, openings, talk
 from twintrack.tasks.text.emojis import read_emojis
 from twintrack.tasks.text.signs import own_words
@@ -61,7 +61,7 @@ def title(
     """A short title and one emoji. `Client.generate_title` explains the arguments."""
     if not isinstance(current, str | None):
         raise InputError("The current title must be text.")
-    current = whole_characters(current) if current and current.strip() else None
+    current = credentials.mask(whole_characters(current)) if current and current.strip() else None
     return on_chat(
         Conversation.of(chat, language, instructions), lambda each: Titling(each, max_length, current).task()
     )
@@ -94,7 +94,7 @@ class Titling:
             fallback=self.fallback,
             hints=self._hints(),
             for_small_model=self.for_small_model,
-            provisional="on_fallback" if self.conversation.has_subject else "always",
+            provisional=not self.conversation.has_subject,
         )
 
     def _hints(self) -> dict[str, Hint]:
@@ -143,7 +143,7 @@ class Titling:
         opening, latest = self.conversation.opening, self.conversation.latest
         if latest == opening or talk.word_count(latest) < _FEWEST_WORDS_OF_A_NEW_SUBJECT:
             return False
-        return await model.closest(latest, [Record(None, current, examples=(opening,))]) is None
+        return not await model.is_about(latest, current, opening)
 
 
 def with_clean_title(response: Titled, subject: Subject, max_length: int = MAX_LENGTH) -> Titled:

@@ -1,5 +1,6 @@
 """The service, put together."""
 
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from twintrack.web import openai_routes, space_routes, task_routes
+from twintrack.web.access import logged_in
 from twintrack.web.bodies import ErrorReply
 from twintrack.web.guard import Guard, route_path
 from twintrack.web.openapi import complete
@@ -28,7 +30,7 @@ _PAGE_HEADERS = {
     "Cache-Control": "no-cache",
 }
 
-_router = APIRouter(tags=["operations"])
+_router, _metrics_router = APIRouter(tags=["operations"]), APIRouter(tags=["operations"])
 
 
 class Health(BaseModel):
@@ -58,7 +60,7 @@ async def ready(request: Request) -> Health:
     return Health()
 
 
-@_router.get("/metrics", response_class=PlainTextResponse)
+@_metrics_router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(request: Request) -> Response:
     """Calls, repairs, time and tokens, in Prometheus format."""
     return Response(service_of(request).metrics.render(), media_type=CONTENT_TYPE_LATEST)
@@ -76,12 +78,17 @@ class _PageFiles(StaticFiles):
         return response
 
 
-def create_app(**settings: Any) -> FastAPI:
-    """The service, to run or to mount. Each keyword overrides the `TWINTRACK_` setting of its name."""
-    return app_for(Service(**settings))
+def create_app(*, user: Callable[..., Any] | None = None, **settings: Any) -> FastAPI:
+    """The service, to run or to mount. With neither `user` nor tokens, it serves only callers on this machine.
+
+    Args:
+        user: A FastAPI dependency that returns the caller's id, or raises. It guards the routes and names the owner.
+        settings: Each overrides the `TWINTRACK_` setting of its name.
+    """
+    return app_for(Service(**settings), user)
 
 
-def app_for(service: Service) -> FastAPI:
+def app_for(service: Service, user: Callable[..., Any] | None = None) -> FastAPI:
     app = FastAPI(
         title="twintrack",
         version=version("twintrack"),
@@ -90,15 +97,18 @@ def app_for(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    for router in (task_routes.router, openai_routes.router, space_routes.router, _router):
-        app.include_router(router)
+    login, origins = [logged_in(user)] if user else [], service.settings.origins()
+    for router in (task_routes.router, openai_routes.router, space_routes.router, _metrics_router):
+        app.include_router(router, dependencies=login)
+    app.include_router(_router)
     app.mount("/static", _PageFiles(directory=_STATIC))
     for error in (RequestValidationError, HTTPException):
         app.add_exception_handler(error, _handle)
-    app.add_middleware(Guard, settings=service.settings)
+    app.add_middleware(Guard, settings=service.settings, has_login=bool(user))
     app.add_middleware(
         CORSMiddleware,
-        allow_origins=sorted(service.settings.origins()),
+        allow_origins=sorted(origins),
+        allow_credentials=bool(user) and "*" not in origins,
         allow_methods=["*"],
         allow_headers=["*"],
         expose_headers=["Retry-After"],

@@ -66,6 +66,7 @@ class TaskBody(ProviderBody):
     user_timezone: Short | None = None
     user_locale: Short | None = None
     stream: bool = Field(False, description="Answer with an event stream.")
+    fallback: bool = Field(True, description="False makes a failure an error, where it would give a stand-in.")
     instructions: str | None = Field(None, description="The app's own wishes, which are added to the prompt.")
 
     def style(self) -> dict[str, Any]:
@@ -187,7 +188,7 @@ class Meta(BaseModel):
     ms: int
     usage: UsageShape
     reason: str | None = Field(None, description="Only for a fallback.")
-    provisional: bool = Field(False, description="For a title: ask again after the next message.")
+    provisional: bool = Field(False, description="Ask again later: it is a stand-in, or the chat has no subject yet.")
 
 
 class ReplyBody(BaseModel):
@@ -211,6 +212,7 @@ class AgentReply(ReplyBody):
 
 class TitleSpaceAgentReply(TitleReply, AgentReply):
     space_label: str | None
+    space: dict[str, Any] | None = Field(None, description="Only where another space has the same label.")
     space_id: str | None = Field(None, description="Only with stored spaces.")
     agent_id: str | None = Field(None, description="Only with stored spaces.")
 

@@ -25,6 +25,8 @@ class CallersProviders:
         hosted = (each.base_url for each in PRESETS.values() if not is_loopback(urlsplit(each.base_url).hostname or ""))
         own = [self._own.base_url] if self._own else []
         self._allowed = {*hosted, *own, *map(normal_url, chat.settings.allowed_base_urls)}
+        served = [*chat.models, *map(chat.known.named, chat.settings.allowed_models)]
+        self._served = {(each.address, each.name): each for each in reversed(served)}
         self._state_of = lru_cache(_MOST_REMEMBERED)(self._new_state)
 
     def chat_for(self, body: ProviderBody, header_key: str | None) -> StreamChatService:
@@ -35,8 +37,13 @@ class CallersProviders:
             endpoint = self._endpoint(body, key)
         except ConfigError as error:
             raise InputError(str(error)) from None
-        if endpoint == self._own:
-            return self._chat
+        own, served = self._own, self._served.get((endpoint.base_url, endpoint.model))
+        if served and (key is None or (isinstance(served, ProviderChat) and key == served.endpoint.api_key)):
+            # The very model, whatever `provider` the request gave, so that its limit holds.
+            return self._chat if served is self._chat.models[0] else variant(self._chat, models=[served])
+        if key is None and own and endpoint.base_url == own.base_url:
+            advice = "Send a key of your own, or add it to TWINTRACK_ALLOWED_MODELS."
+            raise RefusedError(403, "model_not_allowed", f"This model is not served on the service's key. {advice}")
         # Limits and refusals belong to an account, but a key lives only as long as its request.
         account = hashlib.sha256((endpoint.api_key or "").encode()).digest()
         state = self._state_of(replace(endpoint, api_key=None), account)
@@ -56,9 +63,7 @@ class CallersProviders:
         model = body.model or (own and own.model)
         if not model:
             raise InputError("A `provider` or a `baseUrl` needs a `model` beside it.")
-        if own:
-            return Endpoint(base_url, model, key or own.api_key, provider or own.provider)
-        return Endpoint(base_url, model, key, provider)
+        return Endpoint(base_url, model, key, provider or (own.provider if own else None))
 
     def _checked(self, base_url: str) -> str:
         with suppress(ConfigError):

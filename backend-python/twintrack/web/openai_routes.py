@@ -15,6 +15,7 @@ from twintrack.errors import InputError
 from twintrack.events import DoneEvent, TextEvent, ThoughtEvent
 from twintrack.generation.jobs import reply_job, task_job
 from twintrack.generation.loop import Call
+from twintrack.generation.off_loop import off_loop
 from twintrack.generation.streams import events_of
 from twintrack.messages import Message, as_messages
 from twintrack.task import Task
@@ -88,7 +89,8 @@ async def _task_for(
             think=True,
         ), None
     is_title = body.model == _TITLE_MODEL
-    task = app_task("title_generation" if is_title else x_task, messages)
+    name = "title_generation" if is_title else x_task
+    task = await off_loop(len(await request.body()), lambda: app_task(name, messages))
     if task is None:
         return None, None
     task = replace(

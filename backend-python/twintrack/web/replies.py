@@ -36,7 +36,7 @@ _STATUSES = [
     (DeadlineError, 504),
 ]
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
-_CODES = {400: "bad_input", 404: "not_found", 405: "method_not_allowed"}
+_CODES = {400: "bad_input", 401: "unauthorized", 403: "forbidden", 404: "not_found", 405: "method_not_allowed"}
 
 
 def json_reply(data: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -68,6 +68,8 @@ def error_reply(path: str, error: Exception) -> Response:
     status, body = explain(error)
     # The task was already retried here, and the openai SDK would do it all again.
     headers = _HEADERS.get(status, {"X-Should-Retry": "false"} if path.startswith("/v1") else None)
+    if isinstance(error, HTTPException) and error.headers:
+        headers = dict(error.headers)
     if isinstance(error, ProviderError) and error.retry_after is not None:
         headers = {"Retry-After": str(math.ceil(error.retry_after))} | (headers or {})
     return json_reply(as_openai_error(status, body) if path.startswith("/v1") else body, status, headers)

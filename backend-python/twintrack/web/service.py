@@ -9,7 +9,7 @@ from typing import Any
 from fastapi import Request
 from pydantic_core import to_json
 
-from twintrack.errors import InputError, TwintrackError
+from twintrack.errors import TwintrackError
 from twintrack.generation.loop import StreamChatService, variant
 from twintrack.generation.off_loop import off_loop
 from twintrack.generation.report import Report
@@ -18,8 +18,9 @@ from twintrack.parsing.fitting.schemas import compiled
 from twintrack.store.call_log import CallLog
 from twintrack.store.database import Database
 from twintrack.store.errors import StoreUnavailableError
-from twintrack.store.spaces import DEFAULT_OWNER, SpaceStore
+from twintrack.store.spaces import SpaceStore
 from twintrack.tasks.by_name import read_reply
+from twintrack.web.access import owner_of
 from twintrack.web.bodies import ProviderBody
 from twintrack.web.callers import CallersProviders
 from twintrack.web.metrics import Metrics
@@ -101,18 +102,6 @@ def _warm_parser() -> None:
 def service_of(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
-
-
-def owner_of(request: Request) -> str:
-    """Trusted as it comes: the app's backend sets this header, never a browser."""
-    given = set(request.headers.getlist("x-user-id")) or {""}
-    if len(given) > 1:
-        raise InputError("The request has two different X-User-Id headers.")
-    try:
-        # Starlette reads a header as Latin-1, and the command line's --owner is UTF-8.
-        return given.pop().encode("latin-1").strip().decode() or DEFAULT_OWNER
-    except UnicodeDecodeError:
-        raise InputError("X-User-Id is not UTF-8; send it in that encoding, or percent-encode every id.") from None
 
 
 async def schema_of(request: Request, document: dict[str, Any]) -> Schema:

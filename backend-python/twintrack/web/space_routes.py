@@ -6,9 +6,10 @@ from fastapi import APIRouter, Depends, Header, Request
 from pydantic import BaseModel
 
 from twintrack.store.records import NewSpace, Space, SpaceChanges
+from twintrack.web.access import owner_of
 from twintrack.web.bodies import ERRORS
 from twintrack.web.replies import JsonRoute
-from twintrack.web.service import owner_of, service_of
+from twintrack.web.service import service_of
 
 
 async def _document_owner(

@@ -26,8 +26,9 @@ from twintrack.tasks.by_name import read_reply
 from twintrack.tasks.spaces import with_ids
 from twintrack.tasks.tips import is_time_zone
 from twintrack.web import bodies
+from twintrack.web.access import owner_of
 from twintrack.web.replies import JsonRoute, explain, json_reply
-from twintrack.web.service import owner_of, schema_of, service_of
+from twintrack.web.service import schema_of, service_of
 from twintrack.web.streams import stream_reply, task_ending, while_connected
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -190,7 +191,7 @@ async def _answer(
     task = await off_loop(weight + len(await request.body()) // 10, make)
 
     async def alone(emit: Emit | None) -> DoneEvent:
-        return await Call(chat, task_job(task)).run(emit)
+        return await Call(chat, task_job(task), fallback=body.fallback).run(emit)
 
     async def work(emit: Emit | None) -> DoneEvent:
         if not shared:

@@ -68,7 +68,7 @@ class _ActionReader:
 
     def read(self, finish_reason: str | None) -> Action | FinalAnswer:
         parts = separate(self._text, self._budget, is_tool_token)
-        text, cut_off = parts.answer, is_cut_off(parts, finish_reason, self._budget)
+        text, cut_off = parts.answer, is_cut_off(parts, finish_reason)
         if text.strip():
             move = first_move(text, cut_off, self._is_tool, self._budget)
         else:

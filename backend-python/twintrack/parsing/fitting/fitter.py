@@ -17,7 +17,7 @@ from twintrack.parsing.values import Bare, Constructor, Cut, CutObject, Number, 
 
 Notes = list[tuple[str, Path]]
 
-_OPTIONS_A_STEP = 16  # So many alternatives or choices cost one step of the budget.
+_OPTIONS_A_STEP = 4  # So many alternatives or choices cost one step of the budget.
 _NO_HINTS: Mapping[str, Hint] = {}
 _ALREADY_FITS = {("string", str), ("integer", int), ("number", int), ("boolean", bool), ("null", type(None))}
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {

@@ -19,7 +19,8 @@ _WILDCARDS = {"*": f"{_LETTER}{{0,24}}", "^": r"\A", "$": r"(?=\W*+\Z)", "'": "[
 
 def fold(text: str) -> str:
     """A spelling without case, width or joiners. Signs stay, since "C", "C#" and "C-" differ."""
-    return _fold_short(text) if len(text) <= 80 else _fold(text)
+    # Only keys are remembered: any other text may be a user's message.
+    return _fold_key(text) if len(text) <= 40 and text.isascii() and text.isidentifier() else _fold(text)
 
 
 def _fold(text: str) -> str:
@@ -27,7 +28,7 @@ def _fold(text: str) -> str:
     return _JOINERS.sub("", unicodedata.normalize("NFKC", text).casefold().replace("i̇", "i").replace("ı", "i"))
 
 
-_fold_short = lru_cache(maxsize=8192)(_fold)
+_fold_key = lru_cache(maxsize=8192)(_fold)
 
 
 @cache

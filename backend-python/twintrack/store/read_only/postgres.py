@@ -9,6 +9,7 @@ import psycopg
 from psycopg import errors
 from sqlalchemy import URL
 
+from twintrack.errors import ConfigError
 from twintrack.store.errors import QueryError
 from twintrack.store.read_only import ONLY_SELECT, Rows, too_slow
 from twintrack.store.urls import unavailable
@@ -28,15 +29,30 @@ _TABLES = """
         AND has_schema_privilege(s.oid, 'USAGE') AND has_any_column_privilege(t.oid, 'SELECT')
     ORDER BY 1
 """
-# A superuser's SELECT can read the server's files and end its sessions, so it runs as a role that only reads. That
-# role keeps the user's search path, and gets an error where row security would silently hide rows from it.
-_DROP_PRIVILEGES = """
-    SELECT
-        set_config('search_path', (SELECT string_agg(quote_ident(s), ',') FROM unnest(current_schemas(false)) s), true),
-        set_config('row_security', 'off', true),
-        set_config('role', rolname, true)
-    FROM pg_roles WHERE rolname = 'pg_read_all_data' AND current_setting('is_superuser')::boolean
+# What the role can do beside reading, itself or as any role that it can become. A read-only transaction is no guard
+# against these: a SELECT can call functions that read the server's files, or end the sessions of its own role.
+_POWERS = """
+    WITH own AS (SELECT * FROM pg_roles WHERE pg_has_role(session_user, oid, 'MEMBER'))
+    SELECT 'is a superuser' FROM own WHERE rolsuper
+    UNION ALL SELECT 'can create roles or databases, or replicate' FROM own
+        WHERE rolcreaterole OR rolcreatedb OR rolreplication
+    UNION ALL SELECT 'is a member of ' || rolname FROM own
+        WHERE rolname ~ '^pg_' AND rolname !~ '^pg_(read_all_|monitor|stat_scan_tables|database_owner)'
+    UNION ALL SELECT 'can write to ' || t.oid::regclass FROM own, pg_class t JOIN pg_namespace s ON s.oid = relnamespace
+        WHERE relkind IN ('r', 'p', 'v', 'f') AND nspname !~ '^(pg_|information_schema$)' AND (
+            has_table_privilege(own.oid, t.oid, 'DELETE, TRUNCATE')
+            OR has_any_column_privilege(own.oid, t.oid, 'INSERT, UPDATE'))
+    UNION ALL SELECT 'owns a database, a table or another object' FROM own JOIN pg_shdepend ON refobjid = own.oid
+        WHERE deptype = 'o'
+    UNION ALL SELECT 'can call ' || proname FROM own, pg_proc f
+        WHERE proname ~ '^(pg_read_(binary_)?file|pg_ls_dir|lo_(im|ex)port|pg_reload_conf|dblink_connect_u)$'
+            AND has_function_privilege(own.oid, f.oid, 'EXECUTE')
+    LIMIT 1
 """
+_CREATE_A_READER = """Create one that can only read, and put it in the URL:
+  CREATE ROLE asker LOGIN PASSWORD '...';
+  GRANT USAGE ON SCHEMA public TO asker;
+  GRANT SELECT ON ALL TABLES IN SCHEMA public TO asker;"""
 
 
 @dataclass(frozen=True)
@@ -69,7 +85,8 @@ class PostgresReader:
     def _guard(self, connection: psycopg.Connection[Any]) -> None:
         connection.read_only = True
         connection.execute("SELECT set_config('statement_timeout', %s, true)", [str(math.ceil(self.timeout * 1000))])
-        connection.execute(_DROP_PRIVILEGES)
+        if power := connection.execute(_POWERS).fetchone():
+            raise ConfigError(f"A model's queries must not run as this role, which {power[0]}. {_CREATE_A_READER}")
 
     def _explained(self, error: psycopg.Error) -> QueryError:
         if isinstance(error, errors.QueryCanceled):

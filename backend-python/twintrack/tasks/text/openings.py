@@ -22,7 +22,6 @@ _CODE = r"\s{2}|\t|\$ |[{}]|(?:def|class|function|const|import|from) \S+(?:[(:]|
 _PASTED = re.compile(rf"\A(?:{_TIME_STAMP}|{_LOG_LEVEL}|{_TRACE}|{_CODE})|[;{{}}]\Z")
 _SALUTATION = re.compile(r"\S{1,20}(?: \S{1,20}){0,2}[,，]\s*")  # As in a letter: "Hi team,".
 _INTRODUCTION = re.compile(r"(?i:my name is|I'm|I am) [A-Z]\w+[.!]|我叫\w{2,3}[。，！]")
-_SECRET = re.compile(r"(?<!\S)(?:\w{0,40}+[=:])?(?:sk-|ghp_|AKIA|eyJ)[\w.-]{12,}+")
 _ERROR_LINE = re.compile(r"\b\w{0,60}(?:Error|Exception)\b.*|(?<=ERROR)\W+(\w.*)")
 _NUMBERS_WITH_MEANING = re.compile(
     r"\d ?[-+*/^×÷] ?\d|#\d|[A-Za-z]\d+\b(?<!test\d)|[a-z]\d+[a-z]|\A[45]0\d\Z"
@@ -60,7 +59,7 @@ def gist(text: str) -> str:
     if not any(map(has_subject, own)):
         errors = [found[1] or found[0] for found in _ERROR_LINE.finditer(text)]
         own = errors[-1:] or markup.content_lines(text)
-    words = _CONTROL.sub("", markup.one_line(_SECRET.sub("", " ".join(map(markup.without_markdown, own))[:1000])))
+    words = _CONTROL.sub("", markup.one_line(" ".join(map(markup.without_markdown, own))[:1000]))
     sentences = talk.sentences(words)
     start = next((index for index, each in enumerate(sentences) if has_subject(each)), 0)
     first = "".join(sentences[start : start + 1]).strip()

@@ -48,6 +48,7 @@ _LONGEST = 300
 
 def usable_questions(given: list[str], subject: Subject, count: int, asked: str = "") -> list[str]:
     """The first `count` that are real, distinct, and not the one that the user has just `asked`."""
+    given = [subject.masked(each[:5000], "$.questions") for each in given[:_MOST_ITEMS]]
     items = split_questions(given[0][:5000]) if len(given) == 1 else _by_line(given[:_MOST_ITEMS])
     cleaned = _cleaned(items, subject)
     questions = _distinct(_real(cleaned, subject), asked)[:count]

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from twintrack import credentials
+from twintrack.parsing.repairs import note_loss
 from twintrack.tasks.text import scripts
 
 # Two Chinese or Japanese characters, or the start of a word of any other script: about as much as a stem.
@@ -18,6 +20,12 @@ class Subject:
     words: str = ""  # The user's own.
     language: str | None = None  # The one that was asked for.
     sets_language: bool = True  # False where a prompt that twintrack did not write may ask for any language.
+    secrets: tuple[str, ...] = field(default=(), repr=False)  # Those that were masked in the chat.
+
+    def masked(self, text: str, path: str) -> str:
+        if (safe := credentials.mask(text, self.secrets)) != text:
+            note_loss("masked", path)
+        return safe
 
     @cached_property
     def _plain(self) -> str:

@@ -54,6 +54,7 @@ def _text_in(item: Any) -> Any:
 
 def usable_tags(given: list[str], subject: Subject) -> list[str]:
     """Each once, without its # sign. A bad tag drops only itself."""
+    given = [subject.masked(each[:2000], "$.tags") for each in given[:_MOST_READ]]
     if len(given) == 1 and _says_none(given[0], subject):
         return []
     if len(given) == 1 and not subject.says(given[0]) and len(parts := _split(given[0])) > 1:

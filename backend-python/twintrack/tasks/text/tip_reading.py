@@ -40,6 +40,7 @@ def read_tip(given: Any) -> Any:
 def clean_tip(field: str, subject: Subject) -> str:
     if len(field) > _LONGEST_FIELD:
         raise ValueError("it is far too long for a tip")
+    field = subject.masked(field, "$.tip")
     tip = "\n".join(map(_without_markdown, markup.content_lines(field.replace("\r\n", "\n")))).strip()
     for _ in range(3):
         tip = _without_sign_off(_without_opening(markup.without_quotes(tip), subject))

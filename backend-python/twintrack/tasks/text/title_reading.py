@@ -61,7 +61,7 @@ def _is_emoji(given: Any) -> bool:
 
 def clean_title(field: str, subject: Subject) -> tuple[str, str | None]:
     """The title in a field, and an emoji that stood at one of its ends. `ParseError` if it is no title."""
-    return _checked(_only_line(field), subject)
+    return _checked(_only_line(subject.masked(field[:5000], "$.title")), subject)
 
 
 def _checked(line: str, subject: Subject, is_prose: bool = False) -> tuple[str, str | None]:

@@ -51,6 +51,7 @@ export const REPAIRS = {
   dropped_item: "Dropped an unusable or extra item",
   dropped_emoji: "Dropped an extra emoji, or a word given for one",
   unknown_label: "Dropped a label that was not offered",
+  masked: "Hid a password, a key or a card number",
   shortened: "Cut it to the length allowed",
   fewer_spaces: "Offered only some of the spaces",
 };
