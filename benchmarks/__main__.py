@@ -10,8 +10,8 @@ from benchmarks.harness import outside, page
 from benchmarks.harness.report import Report, run_part
 
 PARTS = (
-    *("real_replies", "real_model", "accuracy", "routing", "parse_cpu", "call_cpu", "crowds", "backfill"),
-    *("model_calls", "service", "startup", "limits", "load", "hostile"),
+    *("real_replies", "real_model", "accuracy", "unseen", "routing", "prompts", "parse_cpu", "call_cpu", "crowds"),
+    *("backfill", "model_calls", "service", "startup", "limits", "load", "hostile"),
 )
 
 

@@ -18,8 +18,9 @@ import twintrack
 from benchmarks.harness import clients
 from benchmarks.harness.real_provider import real_provider
 from benchmarks.harness.report import Report, Target, table
+from twintrack.fields.questions import QuestionsField
+from twintrack.fields.title import TitleField
 from twintrack.local import weights
-from twintrack.tasks.text import question_reading, title_reading
 
 REQUESTS = Path(__file__).with_name("harness") / "requests.jsonl"
 _MOST_WORDS_OF_A_TITLE = 12
@@ -57,7 +58,7 @@ class Review(BaseModel):
 
 SCHEMAS = {"title": Title, "questions": Questions, "order": Order, "event": Event, "review": Review}
 # The peers get twintrack's own words for its tasks.
-_PROMPTS = {"title": title_reading.INSTRUCTIONS, "questions": f"{question_reading.INSTRUCTIONS} Give exactly 3."}
+_PROMPTS = {"title": f"Give: {TitleField().ask}", "questions": f"Give: {QuestionsField(3).ask}"}
 
 
 def _prompt(request: Request) -> str:

@@ -12,9 +12,9 @@ from benchmarks.harness.report import Report, Target, table
 from twintrack.embedding.embedder import Embedder
 from twintrack.local import server, weights
 from twintrack.local.similarity import Similarity
+from twintrack.tasks.description import SHORTLIST
 from twintrack.tasks.listing import by_shared_words, listing, searched_text
 from twintrack.tasks.records import Record, read_spaces
-from twintrack.tasks.spaces import SHORTLIST
 
 Labelled = dict[str, Any]  # `spaces` with `examples`, and `messages` with a `text` and the `label` of their space.
 

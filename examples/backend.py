@@ -1,4 +1,4 @@
-"""A chat backend that streams a title to its own page, and files each chat in one of its own SQLAlchemy rows.
+"""A chat backend that streams a title and follow-ups to its page, and files each chat in one of its own ORM rows.
 
 From the checkout: .venv/bin/uvicorn examples.backend:app
 """
@@ -62,7 +62,7 @@ app = FastAPI(lifespan=lifespan)
 @app.post("/chats")
 async def new_chat(message: Annotated[str, Body()], stream: Annotated[bool, Body()] = False) -> Response:
     async with Session() as session:
-        task = twintrack.tasks.title_space(message, await session.scalars(select(Folder)))
+        task = twintrack.tasks.describe_chat(message, spaces=await session.scalars(select(Folder)), tags=0)
 
     async def store(report: twintrack.Report) -> None:
         """It runs before the stream's last event, so the page then finds the chat."""
@@ -74,7 +74,13 @@ async def new_chat(message: Annotated[str, Body()], stream: Annotated[bool, Body
     if stream:
         return event_stream(task, client=storing)
     result = await storing.run(task)
-    return JSONResponse({"title": result.value.title, "folder_id": result.space and result.space.id})
+    return JSONResponse(
+        {
+            "title": result.value.title,
+            "questions": result.value.questions,
+            "folder_id": result.space and result.space.id,
+        }
+    )
 
 
 @app.get("/chats")

@@ -47,7 +47,8 @@ def test_the_tutorial_s_backend_titles_files_and_streams(provider, monkeypatch):
     page, module = (ROOT / "docs" / "tutorial.md").read_text("utf-8"), ModuleType("tutorial")
     monkeypatch.setitem(sys.modules, "tutorial", module)
     exec("\n".join(found[3] for found in EXAMPLE.finditer(page)), vars(module))
-    provider.script("Greeting", "title='Dense Sourdough Bread' space='cooking'", "Lisbon Sights")
+    more = " questions=['What else should I know about it?', 'Where do I start?'] tags=['lisbon']"
+    provider.script("Greeting", f"title='Dense Sourdough Bread' space='cooking'{more}", f"title='Lisbon Sights'{more}")
     with TestClient(module.app) as web:
         web.post("/chats/1/messages", json={"text": "hi"})
         curls = re.findall(r"^curl .*?:8000(\S+)(?: --json '(.*)')?", page, re.MULTILINE)
@@ -76,5 +77,7 @@ def test_every_setting_preset_and_command_is_documented():
     providers, commands = ((ROOT / "docs" / name).read_text("utf-8") for name in ("providers.md", "cli.md"))
     assert set(re.findall(r"`TWINTRACK_(\w+)`", providers)) == {name.upper() for name in Settings.model_fields}
     assert all(f"`{name}`" in providers and (each.key_variable or "") in providers for name, each in PRESETS.items())
-    names = {each.callback.__name__ for each in app.registered_commands} | {each.name for each in app.registered_groups}
+    names = {each.name or each.callback.__name__ for each in app.registered_commands} | {
+        each.name for each in app.registered_groups
+    }
     assert set(re.findall(r"^\| `twintrack (\w+)", commands, re.MULTILINE)) == names

@@ -40,13 +40,16 @@ def _described(name, thing):
 
 def _commands(name, command):
     yield f"$ {name} {' '.join('/'.join(each.opts + each.secondary_opts) for each in command.params)}".rstrip()
-    for child, subcommand in getattr(command, "commands", {}).items():
-        yield from _commands(f"{name} {child}", subcommand)
+    for child in getattr(command, "commands", {}):
+        # A task's options are added when its command is looked up.
+        context = command.make_context(name, [child], resilient_parsing=True)
+        yield from _commands(f"{name} {child}", command.resolve_command(context, [child])[1])
 
 
 def surface():
     for module in (twintrack, twintrack.sync, twintrack.tasks, twintrack.testing, twintrack.web):
-        for name in module.__all__:
+        functions = [name for name, _ in inspect.getmembers(module, inspect.isfunction)]
+        for name in getattr(module, "__all__", functions):
             yield from _described(f"{module.__name__}.{name}", getattr(module, name))
     document = twintrack.web.create_app(database_url="sqlite:///unused.db").openapi()
     yield from (f"{method.upper()} {path}" for path, methods in document["paths"].items() for method in methods)

@@ -10,6 +10,7 @@ _HOMES = {
     "client": [
         "Client",
         "choose_agent",
+        "describe_chat",
         "generate",
         "generate_daily_tip",
         "generate_tags",
@@ -24,7 +25,7 @@ _HOMES = {
     ],
     "generation.loop": ["StreamChatService"],
     "errors": ["ConfigError", "DeadlineError", "InputError", "ParseError", "ProviderError", "TwintrackError"],
-    "events": ["DoneEvent", "Event", "PartialEvent", "RetryEvent", "TextEvent", "ThoughtEvent"],
+    "events": ["DoneEvent", "Event", "FieldEvent", "PartialEvent", "RetryEvent", "TextEvent", "ThoughtEvent"],
     "parsing.actions.read": ["Action", "FinalAnswer", "parse_action"],
     "parsing.loose_json": ["safe_json_parse"],
     "parsing.recover": ["Parsed", "parse"],
@@ -39,14 +40,16 @@ _HOMES = {
     "tasks.records": ["match_label"],
     "option": ["Option"],
     "tasks.questions": ["RelatedQuestionsResponse"],
-    "tasks.titles": ["TitleResponse"],
-    "tasks.spaces": ["TitleSpaceAgentResponse", "TitleSpaceResponse"],
+    "tasks.titles": ["TitleResponse", "TitleSpaceAgentResponse", "TitleSpaceResponse"],
+    "tasks.chat_description": ["ChatDescription"],
+    "messages": ["Chat"],
     "tasks.tagging": ["TagsResponse"],
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
-_SUBMODULES = ("sync", "tasks", "testing", "web")
+_SUBMODULES = ("fields", "sync", "tasks", "testing", "web")
 
 if TYPE_CHECKING:
+    from twintrack import fields as fields
     from twintrack import sync as sync
     from twintrack import tasks as tasks
     from twintrack import testing as testing
@@ -57,6 +60,7 @@ if TYPE_CHECKING:
     from twintrack.agent.tool import Tool as Tool
     from twintrack.client import Client as Client
     from twintrack.client import choose_agent as choose_agent
+    from twintrack.client import describe_chat as describe_chat
     from twintrack.client import generate as generate
     from twintrack.client import generate_daily_tip as generate_daily_tip
     from twintrack.client import generate_tags as generate_tags
@@ -76,6 +80,7 @@ if TYPE_CHECKING:
     from twintrack.errors import TwintrackError as TwintrackError
     from twintrack.events import DoneEvent as DoneEvent
     from twintrack.events import Event as Event
+    from twintrack.events import FieldEvent as FieldEvent
     from twintrack.events import PartialEvent as PartialEvent
     from twintrack.events import RetryEvent as RetryEvent
     from twintrack.events import TextEvent as TextEvent
@@ -83,6 +88,7 @@ if TYPE_CHECKING:
     from twintrack.generation.batch import Outcome as Outcome
     from twintrack.generation.loop import StreamChatService as StreamChatService
     from twintrack.generation.report import Report as Report
+    from twintrack.messages import Chat as Chat
     from twintrack.option import Option as Option
     from twintrack.parsing.actions.read import Action as Action
     from twintrack.parsing.actions.read import FinalAnswer as FinalAnswer
@@ -94,13 +100,14 @@ if TYPE_CHECKING:
     from twintrack.result import Result as Result
     from twintrack.task import Task as Task
     from twintrack.tasks.agent_choice import AgentResponse as AgentResponse
+    from twintrack.tasks.chat_description import ChatDescription as ChatDescription
     from twintrack.tasks.questions import RelatedQuestionsResponse as RelatedQuestionsResponse
     from twintrack.tasks.records import match_label as match_label
-    from twintrack.tasks.spaces import TitleSpaceAgentResponse as TitleSpaceAgentResponse
-    from twintrack.tasks.spaces import TitleSpaceResponse as TitleSpaceResponse
     from twintrack.tasks.tagging import TagsResponse as TagsResponse
     from twintrack.tasks.tips import DailyTipResponse as DailyTipResponse
     from twintrack.tasks.titles import TitleResponse as TitleResponse
+    from twintrack.tasks.titles import TitleSpaceAgentResponse as TitleSpaceAgentResponse
+    from twintrack.tasks.titles import TitleSpaceResponse as TitleSpaceResponse
     from twintrack.usage import Usage as Usage
 else:
     __all__ = sorted(_HOME_OF)

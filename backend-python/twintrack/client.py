@@ -17,6 +17,7 @@ from twintrack.agent.steps import AgentRun, Step
 from twintrack.agent.tool import Tool
 from twintrack.base_client import BaseClient
 from twintrack.events import DoneEvent, TaskEvent
+from twintrack.fields.title import MAX_LENGTH
 from twintrack.generation.batch import Batch, Outcome
 from twintrack.generation.jobs import task_job
 from twintrack.generation.loop import Call
@@ -26,11 +27,11 @@ from twintrack.parsing.fitting.schemas import SchemaSource
 from twintrack.result import Result, S
 from twintrack.task import T, Task
 from twintrack.tasks.agent_choice import AgentResponse
+from twintrack.tasks.chat_description import ChatDescription
 from twintrack.tasks.questions import RelatedQuestionsResponse
-from twintrack.tasks.spaces import TitleSpaceAgentResponse, TitleSpaceResponse
 from twintrack.tasks.tagging import TagsResponse
 from twintrack.tasks.tips import DailyTipResponse
-from twintrack.tasks.titles import MAX_LENGTH, TitleResponse
+from twintrack.tasks.titles import TitleResponse, TitleSpaceAgentResponse, TitleSpaceResponse
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -111,6 +112,40 @@ class Client(BaseClient):
                     return
                 for outcome in await batch.step():
                     yield outcome
+
+    @_awaitable
+    def describe_chat(
+        self,
+        chat: Chat,
+        *,
+        spaces: Iterable[S] | None = None,
+        tags: int = 3,
+        questions: int = 3,
+        max_length: int = MAX_LENGTH,
+        instructions: str | None = None,
+        language: str | None = None,
+        deadline: float | None = None,
+        fallback: bool = True,
+    ) -> Pending[ChatDescription, S]:
+        """A title, an emoji, a space, an agent, tags and related questions, in one request.
+
+        A field that is bad or cut off is asked for once more. If it still fails, it falls back alone, and shows in
+        `result.failed`.
+
+        Args:
+            chat: A string, or OpenAI-style messages.
+            spaces: Strings, `Option`s, or mappings or objects with `label`, and perhaps `description` and `agents`.
+            tags: The most tags, up to 10. 0 leaves them out.
+            questions: The most questions, up to 10. 0 leaves them out.
+            max_length: The most characters in the title.
+            instructions: Your app's own wishes, such as a house style. They are added to the prompt.
+            language: The language of the answer, as free text. By default, the user's.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: False makes the failure of any field raise.
+        """
+        counts = {"tags": tags, "questions": questions, "max_length": max_length}
+        task = tasks.describe_chat(chat, spaces=spaces, instructions=instructions, language=language, **counts)
+        return self.run(task, deadline=deadline, fallback=fallback)
 
     @_awaitable
     def generate_title(
@@ -417,6 +452,7 @@ def _on_default_client(method: Method[P, R]) -> Callable[P, Coroutine[Any, Any, 
     return described_as(method, call)
 
 
+describe_chat = _on_default_client(Client.describe_chat)
 generate_title = _on_default_client(Client.generate_title)
 generate_title_and_space = _on_default_client(Client.generate_title_and_space)
 generate_title_space_and_agent = _on_default_client(Client.generate_title_space_and_agent)

@@ -131,8 +131,8 @@ def _value_after(name: re.Match[str]) -> tuple[tuple[int, int] | None, int]:
     """The span of the credential that a name such as "password" introduces, if any, and where to search on."""
     text = name.string
     link = _LINK.match(text, name.end())
-    value = link and _VALUE.match(text, link.end(), link.end() + 2000)
-    if not (link and value) or (not link[0] and name[0].isascii()):
+    is_linked = link and (link[0] or not name[0].isascii())  # Chinese needs nothing between the two.
+    if not (link and is_linked and (value := _VALUE.match(text, link.end(), link.end() + 2000))):
         return None, name.end()
     start, end = value.span(value.lastindex or 0)
     is_quoted = value.lastindex != 3

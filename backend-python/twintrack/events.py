@@ -31,8 +31,17 @@ class PartialEvent:
 
 
 @dataclass(frozen=True, slots=True)
+class FieldEvent:
+    """A field that is whole and has passed its checks. It stays good across a `RetryEvent`."""
+
+    type: ClassVar[str] = "field"
+    name: str
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
 class RetryEvent:
-    """A new attempt begins, so discard what came before."""
+    """A new attempt begins, so discard the text, the thought and the partial fields that came before."""
 
     type: ClassVar[str] = "retry"
     reason: str
@@ -50,6 +59,6 @@ class DoneEvent(Generic[T, S]):
     finish_reason: str | None = None
 
 
-Event = TextEvent | ThoughtEvent | PartialEvent | RetryEvent | DoneEvent
+Event = TextEvent | ThoughtEvent | PartialEvent | FieldEvent | RetryEvent | DoneEvent
 # The same with the types of a task. `Event` stays plain, so that `isinstance` takes it.
-TaskEvent = TextEvent | ThoughtEvent | PartialEvent | RetryEvent | DoneEvent[T, S]
+TaskEvent = TextEvent | ThoughtEvent | PartialEvent | FieldEvent | RetryEvent | DoneEvent[T, S]

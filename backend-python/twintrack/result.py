@@ -1,6 +1,6 @@
 """What a call gives back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, cast, overload
 
@@ -60,6 +60,7 @@ class Result(Generic[T, S]):
         space: Any = None
         agent: Any = None
     provisional: bool = False  # Ask again later: it is a stand-in, or the chat has no subject yet.
+    failed: Mapping[str, str] = field(default_factory=dict)  # Each field that fell back, with its code.
     reply: str = field(default="", repr=False, compare=False)  # The last one, as the model sent it.
 
     def meta(self) -> dict[str, Any]:
@@ -67,7 +68,7 @@ class Result(Generic[T, S]):
         repairs = [{"kind": repair.kind, "path": repair.path} for repair in self.repairs]
         reason = {"reason": self.reason} if self.reason else {}
         return (
-            {"track": self.track, "repairs": repairs, "provisional": self.provisional}
+            {"track": self.track, "repairs": repairs, "provisional": self.provisional, "failed": dict(self.failed)}
             | counts(self.model, self.attempts, self.ms, self.usage)
             | reason
         )

@@ -55,6 +55,7 @@ class Settings(BaseSettings):
     allowed_base_urls: _Listed = []
     allowed_models: _Listed = []
     cors_origins: _Listed = []
+    tasks: Annotated[list[Any], NoDecode, BeforeValidator(_split)] = []  # Functions, or each as module:function.
     max_in_flight: int = Field(512, gt=0)
     log_text: bool = False
 

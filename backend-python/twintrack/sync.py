@@ -19,6 +19,7 @@ from twintrack.task import T, Task
 __all__ = [
     "Client",
     "choose_agent",
+    "describe_chat",
     "generate",
     "generate_daily_tip",
     "generate_tags",
@@ -123,6 +124,7 @@ class Client(BaseClient):
             asyncio.run_coroutine_threadsafe(batch.aclose(), _background.loop())
 
     run = _method(AsyncClient.run)
+    describe_chat = _method(AsyncClient.describe_chat)
     generate_title = _method(AsyncClient.generate_title)
     generate_title_and_space = _method(AsyncClient.generate_title_and_space)
     generate_title_space_and_agent = _method(AsyncClient.generate_title_space_and_agent)
@@ -143,6 +145,7 @@ def _function(method: Method[P, R]) -> Callable[P, R]:
     return described_as(method, call)
 
 
+describe_chat = _function(AsyncClient.describe_chat)
 generate_title = _function(AsyncClient.generate_title)
 generate_title_and_space = _function(AsyncClient.generate_title_and_space)
 generate_title_space_and_agent = _function(AsyncClient.generate_title_space_and_agent)

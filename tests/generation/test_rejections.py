@@ -143,7 +143,7 @@ async def test_a_rejected_part_is_left_out_from_then_on_and_no_other(provider, c
     assert [bool(has(last)) for has in (streams, has_system, has_schema)] == [
         has is not rejects for has in (streams, has_system, has_schema)
     ]
-    assert "You name conversations" in str(last) and MESSAGE in str(last)
+    assert "You describe conversations" in str(last) and MESSAGE in str(last)
 
 
 async def test_a_server_that_crashes_on_a_system_message_gets_a_last_try_without(provider, client):

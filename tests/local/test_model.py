@@ -67,3 +67,12 @@ async def test_a_process_that_is_killed_during_the_first_call_is_started_again(e
         for process in spawned:
             server._stop(process)
     assert len(spawned) == 2
+
+
+@pytest.mark.embedded
+async def test_a_chat_is_described_in_several_requests(embedded):
+    result = await embedded.describe_chat(
+        "My bread dough will not rise. Is the yeast dead?", spaces=SPACES, questions=1
+    )
+    assert (result.failed, result.space["label"], result.agent["name"]) == ({}, "Cooking", "Baker")
+    assert result.value.title and result.value.tags and len(result.value.questions) == 1

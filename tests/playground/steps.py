@@ -9,7 +9,15 @@ from tests.support.provider import Say
 
 MESSAGE = "Why is my sourdough dense?"
 TIP = "Freeze bread in slices, so that you thaw only what you need."
-TITLE = json.dumps({"title": "Dense Sourdough", "emojis": ["🍞"], "space_label": "Cooking", "agent_name": "Baker"})
+TITLE = json.dumps(
+    {
+        "title": "Dense Sourdough",
+        "emojis": ["🍞"],
+        "space_label": "Cooking",
+        "agent_name": "Baker",
+        "tags": ["sourdough"],
+    }
+)
 ANSWER = "Let it rise for longer."
 QUESTIONS = ["How long should it rise?", "Is my starter active?", "Which flour is best?"]
 RELATED = json.dumps({"questions": QUESTIONS})

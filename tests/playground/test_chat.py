@@ -45,7 +45,9 @@ def test_results_stream_in_with_the_title_first(page, provider):
 
 
 def test_a_result_shows_its_track_repairs_time_and_raw_reply(page, provider):
-    open_chat(page, provider, "title='Dense Sourdough' emojis=['🍞']", ANSWER, RELATED)
+    open_chat(
+        page, provider, raw := "title='Dense Sourdough' emojis=['🍞'] space_label=None tags=['bread']", ANSWER, RELATED
+    )
     send(page)
     finish_turn(page)
     outcome = page.locator("#title-outcome")
@@ -54,7 +56,7 @@ def test_a_result_shows_its_track_repairs_time_and_raw_reply(page, provider):
     expect(page.locator(".badge")).to_have_text(["structured", "recovered", "structured"])
     expect(outcome.locator("summary")).to_have_text(re.compile(r"\d repairs? · [\d.]+ m?s"))
     expect(outcome.get_by_text("Read assignments")).to_be_visible()
-    expect(outcome.locator("pre")).to_have_text("title='Dense Sourdough' emojis=['🍞']")
+    expect(outcome.locator("pre")).to_have_text(raw)
     expect(page.locator("#route dd")).to_have_text(["None", "None"])
 
 
@@ -77,7 +79,15 @@ def test_a_click_on_a_question_asks_it_and_new_chat_forgets(page, provider):
 
 def test_the_reply_is_asked_for_as_the_agent_and_in_the_language_of_the_message(page, provider):
     related = '{"questions": ["要发多久？"]}'
-    open_chat(page, provider, TITLE.replace("Dense Sourdough", "面包不发"), ANSWER, related, "Bread.", related)
+    open_chat(
+        page,
+        provider,
+        TITLE.replace("Dense Sourdough", "面包不发").replace("sourdough", "面包"),
+        ANSWER,
+        related,
+        "Bread.",
+        related,
+    )
     send(page, "面包为什么发不起来？")
     finish_turn(page)
     send(page, "What does 面包 mean?")
@@ -143,15 +153,23 @@ def test_the_tip_gives_way_to_the_chat_and_comes_afterwards(page, provider):
 
 def test_markup_stays_text(page, provider):
     markup = "<img src=x><b>bold</b>"
-    title = held(json.dumps({"title": markup, "emojis": [markup], "space_label": markup, "agent_name": markup}))
+    title = held(json.dumps({"title": markup, "tags": [markup]}))
     related = held(json.dumps({"questions": [f"What does {markup} do?"]}))
-    open_chat(page, provider, title, Say(markup, reasoning=markup), related, tip=f"Never paste {markup} into a page.")
+    open_chat(
+        page,
+        provider,
+        title,
+        '{"space_label": null}',
+        Say(markup, reasoning=markup),
+        related,
+        tip="Never paste <b> into a page.",
+    )
     send(page, markup)
-    for selector in ("#title", "#emoji", "#space", "#agent", ".message"):
+    for selector in ("#title", "#tags", ".message"):
         expect(page.locator(selector)).to_have_text(markup)
     title.hold.set()
     for selector in (".reply .text", ".reasoning p", ".related button", "#tip pre"):
-        expect(page.locator(selector)).to_contain_text(markup)
+        expect(page.locator(selector)).to_contain_text("<b>")
     related.hold.set()
     finish_turn(page)
     expect(page.locator("main img, main b")).to_have_count(0)

@@ -34,8 +34,11 @@ def send(page, message):
 
 
 def test_chats_are_stored_in_their_folders_and_the_newer_title_stays(page, provider):
-    slow = held('{"title": "Dense Bread", "space": "cooking"}')
-    provider.script(slow, '<think>Hm.</think>{"title": "Four Days in Lisbon", "space": "travel"}')
+    slow = held('{"title": "Dense Bread", "space": "cooking", "questions": ["Is my yeast dead?"]}')
+    provider.script(
+        slow,
+        '<think>Hm.</think>{"title": "Four Days in Lisbon", "space": "travel", "questions": ["When should I go?"]}',
+    )
     send(page, "Why is my bread dense?")
     expect(page.get_by_role("heading")).to_have_text("Dense Bread")
     send(page, "What should I see in Lisbon?")
@@ -43,6 +46,7 @@ def test_chats_are_stored_in_their_folders_and_the_newer_title_stays(page, provi
     slow.hold.set()
     expect(page.locator("dl > *")).to_have_text(["Cooking", "Dense Bread", "Travel", "Four Days in Lisbon"])
     expect(page.get_by_role("heading")).to_have_text("Four Days in Lisbon")
+    expect(page.get_by_role("listitem")).to_have_text(["When should I go?"])
     assert page.request.post("/chats", data={"message": "Lisbon?"}).json()["folder_id"] == 2
     assert page.request.post("/chats", data={"message": " "}).status == 400
 

@@ -87,3 +87,15 @@ def test_every_repair_kind_has_words(page):
 def test_a_model_that_is_too_small_gets_advice(page):
     said = page.evaluate("async () => (await import('./static/playground/words.js')).reasonInWords('model_too_small')")
     assert "Configure a larger model" in said
+
+
+def test_every_served_task_is_offered_with_its_parameters(page):
+    page.goto("/#parse")
+    expect(page.locator(".value")).to_be_visible()
+    page.get_by_label("Read it as").select_option("search_queries")
+    page.get_by_label("The model’s reply").fill('["rye starter", "rye hydration"]')
+    page.get_by_text("What the reply was made for").click()
+    page.get_by_label("count").fill("1")
+    page.get_by_role("button", name="Parse", exact=True).click()
+    expect(page.locator(".value")).to_contain_text("rye starter")
+    expect(page.locator(".value")).not_to_contain_text("hydration")

@@ -36,8 +36,8 @@ def test_try_again_names_a_chat_that_fell_back(page, provider, first):
     expect(page.locator(".reason")).to_have_count(0)
 
 
-def test_a_provisional_title_is_replaced_and_tags_and_starters_come_on_request(page, provider):
-    open_chat(page, provider, RELATED, "Greeting", "Hello!", RELATED, TITLE, ANSWER, RELATED, "#bread #baking")
+def test_a_provisional_title_is_replaced_and_starters_come_on_request(page, provider):
+    open_chat(page, provider, RELATED, '{"title": "Greeting"}', "Hello!", RELATED, TITLE, ANSWER, RELATED)
     button(page, "Suggest others").click()
     expect(page.locator("#starters button")).to_have_text(QUESTIONS)
     send(page, "hi")
@@ -47,8 +47,7 @@ def test_a_provisional_title_is_replaced_and_tags_and_starters_come_on_request(p
     expect(page.locator(".reply .text")).to_have_text(["Hello!", ANSWER])
     finish_turn(page)
     expect(page.locator("#title")).to_have_text("Dense Sourdough")
-    button(page, "Suggest tags").click()
-    expect(page.locator("#tags span")).to_have_text(["bread", "baking"])
+    expect(page.locator("#tags span")).to_have_text(["sourdough"])
 
 
 @pytest.mark.parametrize(
@@ -105,7 +104,8 @@ def test_failed_questions_and_a_failed_tip_recover(page, provider):
 @pytest.mark.parametrize("size", [(1280, 800), (1366, 650)])
 def test_open_details_hide_no_repair_and_leave_the_thread_its_room(page, provider, size):
     page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
-    messy = "<think>Hm.</think>Sure!\n```\n{Title: '**Dense Sourdough**' 'emoji': '🍞', space: cooking, x: None,}\n```"
+    messy = "<think>Hm.</think>Sure!\n```\n{Title: '**Dense Sourdough**' 'emoji': '🍞',"
+    messy += " space: cooking, agent: baker, tags: [bread], x: None,}\n```"
     open_chat(page, provider, messy, ANSWER, RELATED)
     send(page)
     finish_turn(page)

@@ -35,7 +35,7 @@ READ = """async ({ body, size = 1000, status = 200, ending = "close", onFirstUpd
 }"""
 TEXT = {"type": "text", "content": "面包🍞"}
 DONE = {"type": "done", "content": "面包🍞", "output": {"title": "面包"}}
-EMPTY = {"text": "", "thought": "", "partial": None, "retry": None}
+EMPTY = {"text": "", "thought": "", "partial": None, "fields": {}, "retry": None}
 
 
 @pytest.fixture(autouse=True)
@@ -62,7 +62,7 @@ def test_a_retry_empties_the_state(page):
     before = [TEXT, {"type": "thought", "content": "Hm."}, {"type": "partial", "output": {"title": "面"}}]
     read = page.evaluate(READ, {"body": lines(*before, {"type": "retry", "reason": "cut_off"}, TEXT, DONE)})
     assert read["updates"][2:] == [
-        {"text": "面包🍞", "thought": "Hm.", "partial": {"title": "面"}, "retry": None},
+        {"text": "面包🍞", "thought": "Hm.", "partial": {"title": "面"}, "fields": {}, "retry": None},
         EMPTY | {"retry": "cut_off"},
         EMPTY | {"retry": "cut_off", "text": "面包🍞"},
     ]

@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 
 import twintrack
-from twintrack.tasks.by_name import read_reply
+from tests.support.reading import read_reply
 
 FOLDER = Path(__file__).parent.parent / "replies"
+TEXT_TASKS = ("title", "title_space", "title_space_agent", "related_questions", "daily_tip", "tags", "summary")
 
 
 def load(pattern="*.jsonl"):

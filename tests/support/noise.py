@@ -11,10 +11,10 @@ from contextlib import suppress
 
 import twintrack
 from tests.support import cases
+from tests.support.reading import read_reply
 from twintrack.chat.strict_mode import json_schema_format
 from twintrack.parsing.fitting.keywords import unknown_keywords
 from twintrack.parsing.fitting.schemas import compiled
-from twintrack.tasks.by_name import read_reply
 
 PIECES = [
     *"{}[]()\"'“”‘’:：,，=\\`*_#|<>/-.?!。？ \n\t\r\x00\ud83c\u200d\ufeff²",

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import twintrack
+from tests.support.reading import read_reply
 from twintrack import ParseError, tasks
-from twintrack.tasks.by_name import read_reply
 
 TRAVEL = [{"label": "Travel", "agents": ["Planner"]}]
 

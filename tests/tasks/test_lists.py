@@ -86,7 +86,7 @@ def test_bad_options_for_tags_are_refused(options):
             for each in ("#部署# #容器#", "#部署#容器", "【部署】【容器】", "部署 容器", "标签是部署、容器")
         ],
         *[(each, []) for each in ("无", "暂无标签", "没有合适的标签")],
-        ('{"tags": ["超时", "rate limiting", "CI/CD"]}', ["超时", "CI/CD"]),
+        ('{"tags": ["超时", "rate limiting", "CI/CD"]}', ["超时", "rate limiting", "CI/CD"]),
     ],
 )
 def test_tags_in_chinese(reply, tags):

@@ -5,11 +5,10 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.reading import read_reply
+from twintrack.fields.words import WORDS
 from twintrack.parsing.recover import recover
-from twintrack.task import target_of
 from twintrack.tasks.app_tasks import app_task
-from twintrack.tasks.by_name import read_reply
-from twintrack.tasks.words import WORDS
 
 LOOKALIKES = [
     *["I'm sorry, I can't help with that", "Please try again later", "As an AI language model", "Hello! How are you"],
@@ -46,4 +45,4 @@ def test_a_phrase_of_the_message_survives_as_a_question(phrase, message):
 def test_a_phrase_of_the_message_survives_as_a_tag(phrase, message):
     prompt = f"Tag this chat.\n<chat_history>\nUSER: {message.format(phrase)}\n</chat_history>"
     task = app_task("tags_generation", [{"role": "user", "content": prompt}])
-    assert recover(json.dumps({"tags": [phrase]}), target_of(task)).value == {"tags": [phrase.lstrip("# ")]}
+    assert recover(json.dumps({"tags": [phrase]}), task.target()).value == {"tags": [phrase.lstrip("# ")]}

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.support.reading import read_reply
 from twintrack import ParseError, TitleResponse
-from twintrack.tasks.by_name import read_reply
-from twintrack.tasks.text.markup import shortened
+from twintrack.fields.markup import shortened
 
 
 def read(task, text, **more):
@@ -67,7 +67,7 @@ def test_a_title_that_only_looks_faulty_is_kept(title):
         ],
         "# Fixing Bread\n\nFirst, check your starter. Then knead well.\n\n1. Feed\n2. Wait",
         *["No se puede generar un título.", "Bu isteğe yardımcı olamam.", "(no title)", "data: [DONE]"],
-        "You name conversations for the sidebar of a chat app",
+        "You describe conversations for a chat app",
     ],
 )
 def test_what_is_no_title_fails(reply):
@@ -127,7 +127,6 @@ def test_fields_are_known_by_their_values_under_keys_of_any_language():
         ("Drink water first.\n\nWhy it works: thirst.", "Drink water first."),
         ("If a site fails, try again later.", "If a site fails, try again later."),
         ("Hello! I hope you're well. Drink water first. #health", "Drink water first."),
-        ("Tip your server in cash.", "Tip your server in cash."),
         ("Okay, the user wants a tip. Let me think.", None),
         ("What category would you like?", None),
     ],

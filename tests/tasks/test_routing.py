@@ -120,7 +120,9 @@ async def test_a_model_of_the_provider_s_shortlists_and_its_failure_costs_nothin
     provider.script(reply)
     monkeypatch.setenv("TWINTRACK_EMBEDDING_MODEL", "e")
     result = await Client(base_url=provider.url, model="m").generate_title_and_space(MESSAGE, [*MANY[:99], BAKING])
-    assert result.track == "structured" and prompt_of(provider.requests[-1]).count('- "') == (50 if works else 100)
+    assert result.track == "structured" and prompt_of(provider.requests[-1]).partition("Spaces:")[2].count('- "') == (
+        50 if works else 100
+    )
     assert ("HTTP 401" in caplog.text) != works
 
 

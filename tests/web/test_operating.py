@@ -92,14 +92,21 @@ async def test_a_slow_stream_is_kept_alive(web, provider, monkeypatch):
 
 
 async def test_the_openapi_document_s_examples_work(web, provider):
-    provider.script(json.dumps(json.loads(ROUTED) | {"tags": ["trip"], "questions": ["Why go?"], "tip": "Pack light."}))
+    more = {
+        "tags": ["trip"],
+        "questions": ["Why go?"],
+        "tip": "Pack light.",
+        "summary": "Lisbon's sights.",
+        "queries": [],
+    }
+    provider.script(json.dumps(json.loads(ROUTED) | more))
     document = (await web.get("/openapi.json")).json()
     for path, methods in document["paths"].items():
         if "post" in methods:
             example = methods["post"]["requestBody"]["content"]["application/json"]["example"]
             assert (await web.post(path, json=example)).is_success, path
     assert document["paths"]["/api/title-and-space"]["post"]["operationId"] == "title_and_space"
-    assert len(document["components"]["schemas"]["StreamEvent"]["oneOf"]) == 6
+    assert len(document["components"]["schemas"]["StreamEvent"]["oneOf"]) == 7
 
 
 async def test_one_model_can_be_looked_up(web):

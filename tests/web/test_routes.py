@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("no_backoff")
 def without_meta(response):
     assert response.status_code == 200, response.text
     body = response.json()
-    assert body.pop("meta").keys() == {"track", "repairs", "provisional", "model", "attempts", "ms", "usage"}
+    assert body.pop("meta").keys() == {"track", "repairs", "provisional", "failed", "model", "attempts", "ms", "usage"}
     return body
 
 

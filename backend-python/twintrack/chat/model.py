@@ -1,7 +1,8 @@
 """What the rest of the code knows of a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +10,9 @@ from twintrack.chat.dialect import Dialect
 from twintrack.chat.health import CircuitBreaker
 from twintrack.chat.request import Body, ChatRequest, Chunk
 from twintrack.chat.throttle import Throttle
-from twintrack.task import Task
+from twintrack.task import Situation, Task
+
+Untimed = Callable[[], AbstractContextManager[None]]
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ class ChatModel(ABC):
     async def load(self) -> None:  # noqa: B027
         """Whatever must happen before a request, and outside its deadline."""
 
-    async def adapt(self, task: Task[Any]) -> Task[Any]:
-        """The task as this model should get it. This is outside the deadline too."""
-        await self.load()
-        return task
+    async def adapt(self, task: Task[Any], situation: Situation, untimed: Untimed) -> Task[Any] | None:
+        """The task as this model should get it. What happens within `untimed` is outside the deadline."""
+        with untimed():
+            await self.load()
+        return await task.adapted(situation)

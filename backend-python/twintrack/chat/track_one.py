@@ -14,13 +14,6 @@ from pydantic import BaseModel
 from twintrack.chat.agno_chat import quiet
 from twintrack.parsing.fitting.schemas import SchemaSource, compiled
 from twintrack.parsing.recover import as_written
-from twintrack.parsing.repairs import Losses, Repair
-
-
-def track_one(text: str, schema: SchemaSource, context: Any = None) -> tuple[Any, list[Repair]]:
-    """Agno's object or None, and what the schema's own validators dropped from it."""
-    with Losses() as losses:
-        return trusted_parse(text, schema, context), losses
 
 
 def trusted_parse(text: str, schema: SchemaSource, context: Any = None) -> Any:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from twintrack.cli.terminal import File, Text, given_text, print_json, say
+from twintrack.terminal import File, Text, given_text, print_json, say
 
 _INSTRUCTIONS = (
     "The tools read a SQL database. Look at its tables and their schemas before you write a query, and base your "

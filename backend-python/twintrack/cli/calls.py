@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twintrack.cli.terminal import print_json, print_table, say, tell
+from twintrack.terminal import print_json, print_table, say, tell
 
 if TYPE_CHECKING:
     from twintrack.store.call_summary import CallSummary, Failure, Rates

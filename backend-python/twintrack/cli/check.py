@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from twintrack.cli.tasks import Instructions, Language, MaxLength, SpaceLabels, SpacesFile, given_spaces
-from twintrack.cli.terminal import print_json, print_table, say, tell
+from twintrack.cli.task_options import SpaceLabels, SpacesFile, given_spaces
+from twintrack.terminal import print_json, print_table, say, tell
 
 if TYPE_CHECKING:
     from twintrack.cli.trial import Case
@@ -26,9 +26,9 @@ def check(
     limit: Annotated[int, typer.Option(min=1, help="The most chats to read from that file.")] = 200,
     space: SpaceLabels = None,
     spaces: SpacesFile = None,
-    language: Language = None,
-    instructions: Instructions = None,
-    max_length: MaxLength = 60,
+    language: Annotated[str | None, typer.Option(help="The language of the titles.")] = None,
+    instructions: Annotated[str | None, typer.Option(help="Your own wishes, such as a house style.")] = None,
+    max_length: Annotated[int, typer.Option(help="The most characters in a title.")] = 60,
 ) -> None:
     """See whether a model works, and compare several. Exits with 1 if one falls short."""
     import asyncio
@@ -58,7 +58,7 @@ def check(
 
 def _own_cases(path: Path, limit: int, spaces: list[Any], style: dict[str, Any]) -> list["Case"]:
     """Where no spaces are given, those that the file expects are offered."""
-    from twintrack.cli.chat_files import BadRecord, ChatRecord, no_usable_record, read_chats
+    from twintrack.backfill.chat_files import BadRecord, ChatRecord, no_usable_record, read_chats
     from twintrack.cli.trial import case_of
 
     rows = read_chats(path)

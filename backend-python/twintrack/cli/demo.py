@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from twintrack.cli.tasks import describe
-from twintrack.cli.terminal import say, tell
 from twintrack.errors import ProviderError
+from twintrack.terminal import say, tell
 
 if TYPE_CHECKING:
     from twintrack.client import Client
@@ -16,7 +16,7 @@ _MESSAGE = "My bread keeps coming out dense and flat. How do I get it to rise?"
 
 
 def demo(message: Annotated[str, typer.Argument(help="A message of your own.")] = _MESSAGE) -> None:
-    """Watch a model do every task for one message."""
+    """Watch a model describe one message, and give a tip."""
     import asyncio
 
     from twintrack import tasks
@@ -24,8 +24,7 @@ def demo(message: Annotated[str, typer.Argument(help="A message of your own.")] 
     from twintrack.client import Client
 
     steps: dict[str, Task[Any]] = {
-        "Title, space and agent": tasks.title_space_agent(message, SPACES),
-        "Related questions": tasks.related_questions(message),
+        "The chat, described": tasks.describe_chat(message, spaces=SPACES),
         "Daily tip": tasks.daily_tip(),
     }
     client = Client()
@@ -43,6 +42,6 @@ def demo(message: Annotated[str, typer.Argument(help="A message of your own.")] 
 
 async def _show(client: "Client", task: "Task[Any]") -> None:
     result = await client.run(task, fallback=False)
-    for line in describe(result):
+    for line in describe(task, result):
         say(f"  {line}")
     say(f"  ({result.track}, {result.model}, {result.ms / 1000:.1f} s)")

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from twintrack.cli.terminal import tell
 from twintrack.errors import ConfigError
 from twintrack.presets import is_loopback
+from twintrack.terminal import tell
 
 
 def serve(

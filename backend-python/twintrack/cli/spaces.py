@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from twintrack.cli.terminal import AsJson, print_json, print_table, say, tell
 from twintrack.errors import InputError
+from twintrack.terminal import AsJson, print_json, print_table, say, tell
 
 if TYPE_CHECKING:
     from twintrack.store.records import NewSpace, Space

@@ -1,191 +1,73 @@
-"""A command for each built-in task."""
+"""`run`, and the short names of the commonest tasks."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from twintrack.cli.terminal import AsJson, File, Text, given_text, print_json, read_json, say
-from twintrack.errors import InputError
+from twintrack.cli.task_options import TaskOptions
+from twintrack.terminal import AsJson, File, Text, given_text, print_json, say
 
 if TYPE_CHECKING:
     from twintrack.result import Result
     from twintrack.task import Task
 
-Language = Annotated[str | None, typer.Option(help="The language of the answer; by default that of the text.")]
+# Written out, so that `twintrack --help` need not import the tasks.
+SHORT_NAMES = {
+    "title": "Give a message a title and an emoji.",
+    "route": "Give a message a title, a space and an agent.",
+    "tags": "Give a message tags: free ones, or some of your own.",
+    "questions": "Suggest what the user might ask next.",
+    "starters": 'Suggest questions for an empty chat in a space, given as "Label: description".',
+    "tip": "Give a practical tip for the day.",
+}
+
 Fallback = Annotated[bool, typer.Option(help="Where no model answers, make a value locally instead of failing.")]
-SpaceLabels = Annotated[
-    list[str] | None, typer.Option("--space", "-s", help='A space, as "Label" or "Label: description". Repeat it.')
-]
-SpacesFile = Annotated[Path | None, typer.Option("--spaces", help="A JSON file of spaces, with their agents.")]
-Owner = Annotated[str | None, typer.Option(help="Whose stored spaces, where no others are given.")]
-Instructions = Annotated[str | None, typer.Option(help="Your own wishes, such as a house style.")]
-MaxLength = Annotated[int, typer.Option(help="The most characters in a title.")]
-Current = Annotated[str | None, typer.Option(help="The chat's title, which stays unless the chat has moved on.")]
-Count = Annotated[int, typer.Option(help="The most questions or tags.")]
-Choices = Annotated[list[str] | None, typer.Option("--choice", help="A tag that may be given. Repeat it.")]
 
 
-def title(
+def run(
+    options: TaskOptions,
+    name: Annotated[str, typer.Argument(help="A task's name, or module:function. It comes first.")],
     text: Text = None,
     file: File = None,
-    language: Language = None,
-    fallback: Fallback = True,
-    as_json: AsJson = False,
-    instructions: Instructions = None,
-    max_length: MaxLength = 60,
-    current: Current = None,
-) -> None:
-    """Give a message a title and an emoji."""
-    from twintrack import tasks
-
-    message = given_text(text, file)
-    _run(
-        tasks.title(message, language=language, instructions=instructions, max_length=max_length, current=current),
-        fallback,
-        as_json,
-    )
-
-
-def route(
-    text: Text = None,
-    file: File = None,
-    space: SpaceLabels = None,
-    spaces: SpacesFile = None,
-    owner: Owner = None,
-    language: Language = None,
-    fallback: Fallback = True,
-    as_json: AsJson = False,
-    instructions: Instructions = None,
-    max_length: MaxLength = 60,
-) -> None:
-    """Give a message a title, a space and an agent."""
-    from twintrack import tasks
-    from twintrack.tasks.spaces import with_ids
-
-    message = given_text(text, file)
-    offered = given_spaces(space, spaces) if space or spaces else stored_spaces(owner)
-    task = tasks.title_space_agent(
-        message, offered, language=language, instructions=instructions, max_length=max_length
-    )
-    _run(task if space or spaces else with_ids(task), fallback, as_json)
-
-
-def tags(
-    text: Text = None,
-    file: File = None,
-    count: Count = 3,
-    choices: Choices = None,
-    language: Language = None,
-    instructions: Instructions = None,
     fallback: Fallback = True,
     as_json: AsJson = False,
 ) -> None:
-    """Give a message tags: free ones, or some of your own."""
-    from twintrack import tasks
-
-    task = tasks.tags(
-        given_text(text, file), count=count, choices=choices or None, language=language, instructions=instructions
-    )
-    _run(task, fallback, as_json)
+    """Run any task, built in or your own. `twintrack run NAME --help` lists its options."""
+    run_task(options, text, file, fallback, as_json)
 
 
-def questions(
-    text: Text = None,
-    file: File = None,
-    count: Count = 3,
-    language: Language = None,
-    fallback: Fallback = True,
-    as_json: AsJson = False,
-    instructions: Instructions = None,
+def run_task(
+    options: TaskOptions, text: Text = None, file: File = None, fallback: Fallback = True, as_json: AsJson = False
 ) -> None:
-    """Suggest what the user might ask next."""
-    from twintrack import tasks
-
-    task = tasks.related_questions(given_text(text, file), count=count, language=language, instructions=instructions)
-    _run(task, fallback, as_json)
-
-
-def starters(
-    space: Annotated[str, typer.Argument(help='The space, as "Label" or "Label: description".')],
-    count: Count = 3,
-    language: Language = None,
-    instructions: Instructions = None,
-    fallback: Fallback = True,
-    as_json: AsJson = False,
-) -> None:
-    """Suggest questions for an empty chat in a space."""
-    from twintrack import tasks
-
-    (given,) = given_spaces([space], None)
-    _run(tasks.starter_questions(given, count=count, language=language, instructions=instructions), fallback, as_json)
-
-
-def tip(
-    category: Annotated[str | None, typer.Option(help="What the tip is about.")] = None,
-    timezone: Annotated[str | None, typer.Option(help="Whose today, such as Asia/Shanghai.")] = None,
-    language: Language = None,
-    as_json: AsJson = False,
-    instructions: Instructions = None,
-    avoid: Annotated[list[str] | None, typer.Option(help="An earlier tip, not to be repeated. Repeat it.")] = None,
-) -> None:
-    """Give a practical tip for the day."""
-    from twintrack import tasks
-
-    task = tasks.daily_tip(
-        category=category, timezone=timezone, language=language, instructions=instructions, avoid=avoid
-    )
-    _run(task, True, as_json)
-
-
-def given_spaces(labels: list[str] | None, file: Path | None) -> list[Any]:
-    parts = (label.replace("：", ": ", 1).partition(": ") for label in labels or [])
-    typed = [{"label": label.strip(), "description": description} for label, _, description in parts]
-    listed = read_json(file) if file else []
-    listed = listed.get("spaces") if isinstance(listed, dict) else listed
-    if not isinstance(listed, list):
-        raise InputError(f'{file} must hold a list of spaces, or {{"spaces": [...]}}.')
-    return [*typed, *listed]
-
-
-def stored_spaces(owner: str | None) -> list[Any]:
-    import asyncio
-
-    from twintrack import settings
-    from twintrack.store.database import Database
-    from twintrack.store.spaces import DEFAULT_OWNER, SpaceStore
-
-    async def read() -> list[Any]:
-        async with Database(settings.load().database()) as database:
-            return await SpaceStore(database).all(owner or DEFAULT_OWNER)
-
-    if stored := asyncio.run(read()):
-        return stored
-    raise InputError("There are no spaces to choose from. Give --space or --spaces, or run `twintrack spaces add`.")
-
-
-def _run(task: "Task[Any]", fallback: bool, as_json: bool) -> None:
     import asyncio
 
     from twintrack.client import Client
-    from twintrack.task import wire_reply
+    from twintrack.serving.replies import fields_of
 
+    served = options.served
+    said = given_text(text, file) if served.chat or text or file else None
+    task = served.task(said, options.arguments(None if served.chat else said))
     result = asyncio.run(Client().run(task, fallback=fallback))
     if as_json:
-        print_json(wire_reply(task, result) | {"meta": result.meta()})
-    elif lines := describe(result):
+        print_json(fields_of(task, result, has_ids=options.are_stored) | {"meta": result.meta()})
+    elif lines := describe(task, result):
         say("\n".join(lines))
 
 
-def describe(result: "Result[Any]") -> list[str]:
-    fields = result.value.model_dump()
-    lines = [" ".join([*fields["emojis"], fields["title"]])] if "title" in fields else []
-    for key, label in (("space_label", "Space"), ("agent_name", "Agent")):
-        if key in fields:
-            lines.append(f"{label}: {fields[key] or '(none)'}")
-    return [
-        *lines,
-        *fields.get("questions", []),
-        *fields.get("tags", []),
-        *([fields["tip"]] if "tip" in fields else []),
-    ]
+def describe(task: "Task[Any]", result: "Result[Any]") -> list[str]:
+    """The value for a person to read: a line for each field, or the only field by itself."""
+    from twintrack.parsing.fitting.schemas import compiled
+    from twintrack.tasks.built_in import Response
+
+    is_built_in = isinstance(result.value, Response)
+    data = dict(result.value) if is_built_in else compiled(task.schema).as_data(result.value)
+    fields = dict(data) if isinstance(data, dict) else {"value": data}
+    lines = [" ".join([*fields.pop("emojis"), fields.pop("title")])] if is_built_in and "title" in fields else []
+    for name, value in fields.items():
+        items = [str(each) for each in (value if isinstance(value, list) else [value]) if each is not None]
+        label = name.removesuffix("_label").removesuffix("_name") if is_built_in else name
+        if len(fields) == 1 and not lines and label == name:
+            return items
+        shown = "".join(f"\n  {each}" for each in items) if len(items) > 1 else f" {''.join(items) or '(none)'}"
+        lines += f"{label.replace('_', ' ').capitalize()}:{shown}".splitlines()
+    return lines

@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.progress import Progress, TextColumn
 
 from twintrack import tasks
+from twintrack.backfill.chat_files import ChatRecord
 from twintrack.chat.faults import is_in_setup
-from twintrack.cli.chat_files import ChatRecord
 from twintrack.cli.samples import MESSAGES, ORDERS, SPACES, Order
 from twintrack.errors import ConfigError, DeadlineError, InputError, ParseError, ProviderError
 from twintrack.events import Event, RetryEvent

@@ -7,7 +7,7 @@ from twintrack.errors import ParseError
 from twintrack.generation.runaway import Runaway
 from twintrack.parsing.recover import recover
 from twintrack.parsing.repairs import Repair
-from twintrack.task import Task, target_of
+from twintrack.task import Task
 
 # Gives the text to keep, or None to read on.
 EarlyEnd = Callable[[Runaway], str | None]
@@ -18,13 +18,13 @@ _OPEN_ENDED = {"missing_bracket", "plain_text", "labelled_lines", "assignment", 
 
 
 def for_task(task: Task[Any]) -> EarlyEnd:
-    is_short = task.from_text is not None  # Such an answer is complete by the time that a model loops.
-
     def text_to_keep(runaway: Runaway) -> str | None:
         text = f"{runaway.text.rstrip()}\n" if runaway.is_blank else runaway.text
-        has_ended = runaway.is_blank or is_short  # A caller's schema may hold a run of zeros.
+        target = task.target()
+        # A short text is complete by the time that a model loops. A caller's schema may hold a run of zeros.
+        has_ended = runaway.is_blank or target.reads_prose
         try:
-            repairs = recover(text, target_of(task), finish_reason=None).repairs
+            repairs = recover(text, target, finish_reason=None).repairs
         except ParseError:
             return text if has_ended and runaway.is_long else None
         return text if is_complete(task, repairs, has_ended) or (has_ended and runaway.is_long) else None
@@ -46,5 +46,5 @@ def for_chat(holds_answer: Callable[[str], bool] | None = None) -> EarlyEnd:
 
 def is_complete(task: Task[Any], repairs: Iterable[Repair], has_ended: bool) -> bool:
     """Whether a value from an unfinished reply is one that the rest of the reply could not have changed."""
-    doubts = (set() if has_ended else _OPEN_ENDED) | (set() if task.from_text else {"dropped_cut"})
+    doubts = (set() if has_ended else _OPEN_ENDED) | (set() if task.target().reads_prose else {"dropped_cut"})
     return doubts.isdisjoint(repair.kind for repair in repairs)

@@ -14,6 +14,7 @@ import asyncio
 import copy
 import logging
 from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -21,17 +22,16 @@ from opentelemetry.trace import Span
 
 from twintrack.chat.fake import active_fake
 from twintrack.chat.faults import is_in_setup, loggable
-from twintrack.chat.finish_reasons import REFUSAL
 from twintrack.chat.model import ChatModel
 from twintrack.chat.options import NO_OPTIONS
-from twintrack.chat.track_one import track_one
 from twintrack.errors import ConfigError, DeadlineError, ParseError, ProviderError, TwintrackError
-from twintrack.events import DoneEvent, Event, RetryEvent
+from twintrack.events import DoneEvent, Event, RetryEvent, TextEvent
+from twintrack.generation.answer import WHOLE, Answer
 from twintrack.generation.clock import Clock
 from twintrack.generation.early_end import is_complete
 from twintrack.generation.jobs import Job, chat_job, task_job
 from twintrack.generation.models import Models
-from twintrack.generation.off_loop import off_loop
+from twintrack.generation.reading import may_end_a_field, read, whole_fields
 from twintrack.generation.receive import Attempt, Tally
 from twintrack.generation.reply import Emit, Reply
 from twintrack.generation.report import Observer, log, notify, report_of
@@ -39,11 +39,10 @@ from twintrack.generation.retries import Retries
 from twintrack.generation.streams import events_of
 from twintrack.generation.tracing import describe_call, span_of
 from twintrack.messages import Chat, text_of
-from twintrack.parsing.fitting.schemas import SchemaSource
-from twintrack.parsing.recover import recover
-from twintrack.parsing.repairs import Losses, Repair, reported
+from twintrack.parsing.choice import Reading
+from twintrack.parsing.fitting.schemas import SchemaSource, compiled
 from twintrack.result import Result, Track
-from twintrack.task import Task, target_of
+from twintrack.task import Situation, Task
 
 logger = logging.getLogger("twintrack")
 
@@ -103,6 +102,7 @@ class Call:
     ) -> None:
         self._chat, self._given, self._may_fall_back = chat, job, fallback
         self._job = job  # As the current model gets it.
+        self._answer = Answer(job.task.plan.fields if job.task else ())
         self._emit: Emit | None = None
         self._validator_fault: BaseException | None = None
         self.clock = Clock(chat.settings.deadline if deadline is None else deadline, counts_queue)
@@ -123,6 +123,8 @@ class Call:
         return done
 
     async def _ask_each_model(self) -> DoneEvent:
+        if self._given.task and self._given.task.plan.reason:
+            return self._done(self._given.task.plan.reason)
         fake = active_fake.get()
         models: Sequence[ChatModel] = [fake] if fake else self._chat.models
         failures: list[TwintrackError] = []
@@ -133,7 +135,7 @@ class Call:
                 continue
             self.model = model
             try:
-                done = await self._ask_until_answered(is_last)
+                await self._ask_for_each_part(is_last)
             except (ParseError, ProviderError, DeadlineError, ConfigError) as failure:
                 health.failed(failure)
                 failures.append(failure)
@@ -144,92 +146,150 @@ class Call:
                 health.answered()
                 for fault in filter(is_in_setup, failures):
                     logger.warning("A backup model answered. %s", loggable(fault), extra=self._log_fields(fault))
-                return done
+                return self._done()
         return self._fall_back(next(filter(is_in_setup, failures), failures[-1]))
 
-    async def _ask_until_answered(self, is_last_model: bool) -> DoneEvent:
+    async def _ask_for_each_part(self, is_last_model: bool) -> None:
+        """Usually one request asks for all. The embedded model writes one thing at a time."""
         if self._given.task:
             self.clock.start_share(is_last_model)
-        retries, job = Retries(self.model, self.clock, self.tally), None
+        answer, objection = self._answer, None
+        wanted = answer.missing
+        while wanted:
+            try:
+                await self._ask_until_answered(wanted)
+            except ParseError as error:
+                objection = objection or error
+            except TwintrackError as failure:
+                answer.fail(wanted, failure)
+                raise
+            wanted = [name for name in answer.missing if name in wanted and name not in self._asked]
+        if objection:
+            raise objection
+
+    async def _ask_until_answered(self, wanted: list[str]) -> None:
+        retries = Retries(self.model, self.clock, self.tally)
+        situation = Situation(wanted, self._answer.values)
+        await self._adapt(situation)
         while True:
             try:
-                self._job = job = job or await self._adapted_job()
-                return await self._attempt(job, retries)
+                return await self._attempt(self._job, retries)
             except (ParseError, ProviderError) as failure:
                 self._keep_cause(failure)
                 if self._is_past_retrying(failure):
                     raise
-                if not await retries.make_ready(failure, self.reply) and not (job := await self._shorter_job(failure)):
+                is_ready = await retries.make_ready(failure, self.reply)
+                # Some providers say "too long" in words that are not known here, so a rejection may be that too.
+                shrinks = not is_ready and failure.code in ("too_long", "request_rejected")
+                missing = [name for name in self._asked if name in self._answer.missing]
+                is_changed = shrinks or missing != self._asked
+                situation = Situation(missing, self._answer.values, situation.shrink + shrinks)
+                if not (is_ready or shrinks) or (is_changed and not await self._adapt(situation)):
                     raise
                 # Sending again without a rejected parameter needs no event, unless text was already streamed.
-                if failure.code != "request_rejected" or self.reply.length:
+                if self._needs_model and (failure.code != "request_rejected" or self.reply.length):
                     self._announce_retry(failure)
 
-    async def _attempt(self, job: Job, retries: Retries) -> DoneEvent:
-        if (task := job.task) and task.settled:
-            track: Track = "fallback" if task.settled.reason else "structured"
-            return self._done(task.settled.value, track, reason=task.settled.reason)
+    async def _adapt(self, situation: Situation) -> bool:
+        """Make the job that the model gets next. False if it should be shorter, and cannot be."""
+        if (task := self._given.task) is None:
+            with self.clock.stopped():
+                await self.model.load()
+            return not situation.shrink
+        if (embedder := self._chat.known.embedder) and not active_fake.get():
+            situation = replace(situation, rank=partial(embedder.rank, seconds=self.clock.left * _SHARE_FOR_EMBEDDING))
+        if adapted := await self.model.adapt(task, situation, self.clock.stopped):
+            self._job = self._given if adapted is task else task_job(adapted)
+            self._answer.know(dict(adapted.plan.known) | ({} if adapted.plan.needs_model else {WHOLE: {}}))
+        return adapted is not None
+
+    @property
+    def _asked(self) -> list[str]:
+        return list(self._job.task.plan.fields if self._job.task else ()) or [WHOLE]
+
+    @property
+    def _needs_model(self) -> bool:
+        return self._job.task is None or self._job.task.plan.needs_model
+
+    async def _attempt(self, job: Job, retries: Retries) -> None:
+        if not self._needs_model:
+            return
         is_at_main_address = self.model.address == self._chat.models[0].address
         options = self._chat.options if is_at_main_address else self._chat.options.without_headers()
         attempt = retries.attempt(job.request.with_options(options), job.early_end, self._chat.settings.log_text)
-        habits = self.model.state.omits_opener
+        await self._receive(attempt, job)
+        retries.accepted()
+        try:
+            reading, track = await self._read(attempt, job.task)
+        except ParseError as error:
+            self._answer.fail(self._asked, error)
+            raise
+        may_ask_again = retries.may_object and not (job.task and job.task.plan.is_provisional)
+        objection = self._answer.take(reading, track, may_ask_again)
+        self._send_fields()
+        if objection:
+            raise objection
+
+    async def _receive(self, attempt: Attempt, job: Job) -> None:
+        habits, by_field = self.model.state.omits_opener, job.task if job.task and job.task.plan.fields else None
+
+        def emit(event: Event) -> None:
+            assert self._emit
+            self._emit(event)
+            if by_field and isinstance(event, TextEvent) and may_end_a_field(event.content):
+                self._send_fields(whole_fields(by_field, reply))
+
         self.reply = reply = Reply(
-            self._emit,
+            self._emit and emit,
             partials=job.request.output_schema is not None,
             verbatim=job.verbatim,
             starts_in_reasoning=habits.get(job.request.think, False),
         )
-        done = await _send(attempt, reply, job)
-        retries.accepted()
+        try:
+            await attempt.receive(reply)
+        except (ProviderError, DeadlineError):
+            if by_field and (early := whole_fields(by_field, reply)):
+                self._answer.salvage(early)
+            raise
         if reply.omitted_opener is not None:
             habits[job.request.think] = reply.omitted_opener
-        if task is None:
-            if reply.finish_reason is None:
-                raise self._ended_early()
-            return done
+
+    async def _read(self, attempt: Attempt, task: Task[Any] | None) -> tuple[Reading, Track]:
+        reply, request = self.reply, attempt.request
         try:
-            value, track, repairs = await attempt.parse(reply.length + task.weight, lambda: _read(task, done, reply))
+            weight = reply.length + (task.plan.weight if task else 0)
+            reading, track = await attempt.parse(weight, lambda: read(reply, request.output_schema, task))
         except ParseError:
             if reply.finish_reason is None:
                 raise self._ended_early() from None
             raise
-        if reply.has_stalled and not is_complete(task, repairs, has_ended=False):
+        is_whole = task and (
+            not reply.has_stalled or task.plan.fields or is_complete(task, reading.repairs, has_ended=False)
+        )
+        if reply.finish_reason is None and not is_whole:
             raise self._ended_early()
-        return self._done(value, track, repairs)
+        return reading, track
+
+    def _send_fields(self, early: Reading | None = None, is_last: bool = False) -> None:
+        if self._emit and (task := self._job.task):
+            for event in self._answer.events(early, is_last):
+                self._emit(replace(event, value=task.shown(event.name, event.value)))
 
     def _fall_back(self, failure: TwintrackError) -> DoneEvent:
-        task = self._job.task
+        task = self._given.task
+        self._answer.settle()
+        if task and not self._answer.missing and not is_in_setup(failure):
+            return self._done()
         if not (task and task.fallback and self._may_fall_back) or is_in_setup(failure):
             raise failure
         logger.warning("The task %s fell back. %s", task.name, loggable(failure), extra=self._log_fields(failure))
-        return self._done(task.fallback(), "fallback", reason=failure.code)
-
-    async def _adapted_job(self) -> Job:
-        task = self._given.task
-        if task and task.settled:
-            return self._given
-        with self.clock.stopped():
-            if task is None:
-                await self.model.load()
-                return self._given
-            task = await self.model.adapt(task)
-        if task.shortlisted and (embedder := self._chat.known.embedder) and not active_fake.get():
-            task = await task.shortlisted(partial(embedder.rank, seconds=self.clock.left * _SHARE_FOR_EMBEDDING))
-        return task_job(task)
-
-    async def _shorter_job(self, failure: TwintrackError) -> Job | None:
-        task = self._job.task
-        # Some providers say "too long" in words that are not known here, so a rejection of this chat may be that too.
-        may_be_too_long = failure.code in ("too_long", "request_rejected") and not is_in_setup(failure)
-        return (
-            task_job(await off_loop(task.weight, task.shorter)) if task and task.shorter and may_be_too_long else None
-        )
+        return self._done(failure.code)
 
     def _is_past_retrying(self, failure: TwintrackError) -> bool:
         """A task's stream can take its text back, with a `RetryEvent`. Plain chat's cannot."""
         if (task := self._given.task) is None:
             return self.reply.has_shown
-        return task.provisional and isinstance(failure, ParseError)
+        return task.plan.is_provisional and isinstance(failure, ParseError)
 
     def _keep_cause(self, failure: TwintrackError) -> None:
         """Keep a validator's exception as the cause, even if a later attempt fails for another reason."""
@@ -245,16 +305,26 @@ class Call:
             return self.clock.expired(self.model.name)
         return ProviderError(f"The reply of {self.model.name} ended without a finish reason.", code="bad_response")
 
-    def _done(self, value: Any, track: Track, repairs: tuple[Repair, ...] = (), reason: str | None = None) -> DoneEvent:
-        task = self._given.task
-        value, space, agent = task.records(value) if task and task.records else (value, None, None)
-        has_failed = track == "fallback" and not (task and task.settled)
+    def _done(self, reason: str | None = None) -> DoneEvent:
+        """`reason` says why the fallback stands in for whatever is missing."""
+        answer, task = self._answer, self._job.task
+        if task is None:
+            return self.reply.done(answer.values[WHOLE])
+        self._send_fields(is_last=True)
+        stand_in = task.fallback() if reason and task.fallback else None
+        by_field = WHOLE not in (*answer.missing, *answer.values)
+        value, space, agent = task.resolved(
+            dict(stand_in or {}) | answer.values if by_field else answer.values.get(WHOLE, stand_in)
+        )
+        has_failed = reason is not None and not task.plan.reason
+        names = answer.missing if by_field else list(compiled(task.schema).shape.fields)
         result = Result(
-            provisional=has_failed or bool(task and task.provisional),
             value=value,
-            track=track,
-            repairs=repairs,
-            reason=reason,
+            track=answer.track,
+            repairs=(*answer.repairs, *(task.plan.repairs if answer.values else ())),
+            reason=reason if answer.track == "fallback" else None,
+            failed={name: getattr(answer.failures.get(name), "code", reason or "") for name in names if has_failed},
+            provisional=has_failed or task.plan.is_provisional,
             space=cast(Any, space),
             agent=cast(Any, agent),
             reply=self.tally.last_reply,
@@ -282,26 +352,3 @@ class Call:
     def _counts(self) -> dict[str, Any]:
         spent = {"attempts": self.tally.attempts, "usage": self.tally.usage, "ms": self.clock.ms}
         return {"task": self._given.name, "model": self.model.name, **spent}
-
-
-async def _send(attempt: Attempt, reply: Reply, job: Job) -> DoneEvent:
-    await attempt.receive(reply)
-    output = None
-    if (schema := attempt.request.output_schema) is not None:
-        text = reply.raw if job.task else reply.content  # For a task, setting reasoning aside is a repair.
-        context = job.task.context if job.task else None
-        output, reply.losses = await attempt.parse(len(text), lambda: track_one(text, schema, context))
-    return reply.done(output)
-
-
-def _read(task: Task[Any], done: DoneEvent, reply: Reply) -> tuple[Any, Track, tuple[Repair, ...]]:
-    """Track one's object, or else track two's. The task's own checks follow either."""
-    if reply.finish_reason == REFUSAL:
-        raise ParseError("The reply declines the task.", code="refusal")
-    target = target_of(task)
-    if done.output is None:
-        parsed = recover(reply.raw, target, reply.reasoning, reply.finish_reason)
-        return parsed.value, "recovered", parsed.repairs
-    with Losses() as losses:
-        value, repairs = target.finish(done.output)
-    return value, "structured", reported([*reply.losses, *losses, *repairs])

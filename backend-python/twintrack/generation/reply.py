@@ -10,7 +10,6 @@ from twintrack.parsing.endings import is_natural
 from twintrack.parsing.loose_json import safe_json_parse
 from twintrack.parsing.reasoning import unopened_reasoning
 from twintrack.parsing.reasoning_stream import Delta, ReasoningSplitter, without_unopened_reasoning
-from twintrack.parsing.repairs import Repair
 from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.result import Result
 from twintrack.usage import Usage
@@ -46,7 +45,6 @@ class Reply:
         self.usage = Usage()
         self.has_stalled = False  # The deadline came before its end.
         self.omitted_opener: bool | None = None  # Whether it began with unmarked reasoning. None: it cannot tell.
-        self.losses: list[Repair] = []  # What the schema's validators dropped on track one.
 
     @property
     def raw(self) -> str:

@@ -46,6 +46,10 @@ class Retries:
         self._last = Attempt(self._model, request, body, self._clock, self._tally, early_end, traces_text)
         return self._last
 
+    @property
+    def may_object(self) -> bool:
+        return not self._objection
+
     def accepted(self) -> None:
         """The provider took the last request, whatever the reply is worth."""
         if self._last and not self._left_out:

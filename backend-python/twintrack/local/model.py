@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import httpx2
 
-from twintrack.chat.model import ChatModel
+from twintrack.chat.model import ChatModel, Untimed
 from twintrack.chat.provider import ProviderChat, state_for
 from twintrack.chat.request import Body, ChatRequest, Chunk
 from twintrack.chat.throttle import Throttle
 from twintrack.errors import ConfigError, ProviderError
 from twintrack.local import server, weights
 from twintrack.presets import PRESETS, Endpoint
-from twintrack.task import Task
+from twintrack.task import Situation, Task
 from twintrack.tasks.records import Record
 
 if TYPE_CHECKING:
@@ -43,13 +44,14 @@ class EmbeddedChat(ChatModel):
         _announce(self.name)
         await self._provider()
 
-    async def adapt(self, task: Task[Any]) -> Task[Any]:
+    async def adapt(self, task: Task[Any], situation: Situation, untimed: Untimed) -> Task[Any] | None:
         _announce(self.name)
-        small = await task.for_small_model(self) if task.for_small_model else task
-        if not small.settled:
-            provider = await self._provider()
-            if self.needs_examples and small is not task:
-                await _read_examples(provider, small)
+        with untimed():
+            small = await task.adapted(replace(situation, small=self))
+            if small and small.plan.needs_model:
+                provider = await self._provider()
+                if self.needs_examples and len(small.messages) > len(task.messages):
+                    await _read_examples(provider, small)
         return small
 
     async def closest(self, text: str, options: Sequence[Record]) -> int | None:

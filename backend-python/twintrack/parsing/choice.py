@@ -1,7 +1,7 @@
 """The one place that chooses among a reply's candidates: by price, and never by guessing between equals."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
 
@@ -24,6 +24,8 @@ class Reading:
 
     value: Any
     repairs: list[Repair]
+    doubts: Mapping[str, ParseError] = field(default_factory=dict)  # By path: why a checked field looks odd.
+    failures: Mapping[str, ParseError] = field(default_factory=dict)  # By name, where each field stands alone.
 
 
 class Chooser:

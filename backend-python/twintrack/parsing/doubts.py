@@ -38,7 +38,9 @@ def _own_doubts(candidate: Candidate, text: str) -> Iterator[str]:
     stated = role(candidate.lead)
     yield stated
     if not candidate.alone:
-        yield "list_in_sentence" if isinstance(candidate.value, list) else "in_sentence"
+        yield (
+            "list_in_sentence" if isinstance(candidate.value, list) and candidate.notation != "table" else "in_sentence"
+        )
     may_hold_slot = not candidate.end or _SIGN_OF_SLOT.search(text, candidate.start, candidate.end)
     if may_hold_slot and (share := placeholder_share(candidate.value)):
         yield "template" if share == 1 and not _is_offered_as_it_stands(candidate, text) else "placeholders"

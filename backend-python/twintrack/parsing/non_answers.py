@@ -8,7 +8,11 @@ from twintrack.errors import ParseError
 from twintrack.parsing.words import fold, phrase
 
 _OPENING = 300
-_ERROR_PAGE = ("<!doctype html", "<html", "<head>", "<?xml", "data:")
+_ERROR_PAGE = re.compile(
+    r"\s*+(?:<\?xml[^<>]*+>\s*+)?(?:<!doctype html|<html[^<>]*+>\s*+<|<head>\s*+<|<\w*?(?:error|fault)\w*+[^<>]*+>\s*+<"
+    r"|data: (?:\[done\]|\{\s*+\"(?:id|error|choices|object|type)\"))",
+    re.IGNORECASE,
+)
 _STATUS_CODE = re.compile(r"(?<![\w.,$])[45]\d\d(?![\w%]|[.,]\d)")
 _HTML_ELEMENT = re.compile(
     r"</?(?:[abipu]|br|hr|div|span|img|html|body|script|style|table|think|h\d)(?: ?/?>| \w+=)", re.IGNORECASE
@@ -22,15 +26,13 @@ def objection_to(prose: str) -> ParseError | None:
     opening = prose[:_OPENING].strip().partition("\n\n")[0]
     if phrase("inability").search(opening) and phrase("speaker", "apology").search(opening):
         return refusal()
-    if is_error_page(prose):
-        return error_text()
     has_second_sign = phrase("service", "retry").search(opening) or has_status_code(opening)
     return error_text() if has_second_sign and phrase("error").search(opening) else None
 
 
 def is_error_page(text: str) -> bool:
-    opening = text[:_OPENING].lstrip().lower()
-    return opening.startswith(_ERROR_PAGE) and any(sign in opening for sign in ("html", "<head>", "data: {", "[done]"))
+    """Whether the whole reply is a web page, an XML error or a raw event stream, which no model wrote."""
+    return bool(_ERROR_PAGE.match(text[:_OPENING]))
 
 
 def has_status_code(text: str) -> bool:
@@ -69,6 +71,10 @@ def _texts(data: Any) -> list[tuple[str, str]]:
         elif isinstance(value, list):
             met += [(key, item) for item in value[:50]]
     return [(key, value) for key, value in met if isinstance(value, str)]
+
+
+def no_answer() -> ParseError:
+    return ParseError("The reply holds no value in the format that was asked for.")
 
 
 def refusal() -> ParseError:

@@ -1,16 +1,20 @@
-"""A reply in no notation at all: read by the task, or as the one short value that the schema asks for."""
+"""A reply in no notation: read by a checked field, by the task, or as the one short value that a schema asks for."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
-from twintrack.errors import ParseError
+from twintrack.parsing import non_answers
+from twintrack.parsing.checks import Check, Review
 from twintrack.parsing.fitting.packaging import may_label_answer
 from twintrack.parsing.fitting.scalars import to_choice
 from twintrack.parsing.fitting.shapes import Shape
-from twintrack.parsing.syntax.lines import after_marker
+from twintrack.parsing.limits import Budget
+from twintrack.parsing.repairs import Repair, path_to
+from twintrack.parsing.syntax.lines import after_marker, first_label, labelled_lines
 from twintrack.parsing.syntax.strict import read_strict
 from twintrack.parsing.target import Target
-from twintrack.parsing.values import Bare, Cut, Number
+from twintrack.parsing.values import Bare, Cut, CutObject, Number
 from twintrack.parsing.words import fold, keys
 
 _LONGEST = 20_000
@@ -20,17 +24,56 @@ _LABELLED = re.compile(r"\**((?:[^\W\d]+ ?){1,3}+)\**[:：=]\** *(.+)")
 
 def may_be_prose(target: Target) -> bool:
     shape = target.schema.shape
-    return bool(target.from_text or shape.kind != "object" or shape.sole_field())
+    return bool(target.reads_prose or shape.kind != "object" or shape.sole_field())
 
 
-def data_in_prose(text: str, target: Target) -> Any:
+def data_in_prose(text: str, target: Target, review: Review) -> Any:
     """Data for the schema, or `ParseError`."""
-    text, data = text.strip(), None
-    if 0 < len(text) < _LONGEST:
-        data = target.from_text(text) if target.from_text else _sole_scalar(text, target.schema.shape)
+    data = None
+    if 0 < len(text.strip()) < _LONGEST:
+        if not target.from_text and (found := target.prose_field):
+            data = _checked_field(text, *found, target, review)
+        elif finished := _finished_lines(text, review):
+            data = (
+                _read_by_task(finished, target.from_text)
+                if target.from_text
+                else _sole_scalar(finished, target.schema.shape)
+            )
     if data is None:
-        raise ParseError("The reply holds no value in the format that was asked for.")
+        raise non_answers.cut_off() if isinstance(text, Cut) else non_answers.no_answer()
     return data
+
+
+def _finished_lines(text: str, review: Review) -> str:
+    """A cut-off text without its last line, unless a question mark shows that line to be whole."""
+    if not isinstance(text, Cut) or text.rstrip(" ").endswith(("?", "？", "؟", "\n")):
+        return text.strip()
+    review.repairs.append(Repair("dropped_cut"))
+    return text.rpartition("\n")[0].strip()
+
+
+def _read_by_task(text: str, from_text: Callable[[str], Any]) -> Any:
+    if objection := non_answers.objection_to(text):
+        raise objection
+    return from_text(text)
+
+
+def _checked_field(text: str, name: str | None, check: Check, target: Target, review: Review) -> Any:
+    """Under a text that has no label, the other fields may have theirs: "Space: Travel"."""
+
+    def is_other_field(key: str) -> bool:
+        return target.is_label(key) and fold(key) not in (fold(name or ""), *check.keys, *check.weak_keys)
+
+    lines, others = text.split("\n"), {}
+    if len(target.checks) > 1 and (row := first_label(lines, is_other_field)):
+        rest = "\n".join(lines[row:])
+        others = labelled_lines(rest, target.is_label, isinstance(text, Cut), Budget(rest), review.repairs)
+        text = "\n".join(lines[:row])
+    found = check.from_prose(text, review.place(path_to("$", name) if name else "$"))
+    if found is None or name is None:
+        return found
+    members = {**others, name: found}
+    return CutObject(members) if isinstance(others, Cut) else members
 
 
 def _sole_scalar(text: str, shape: Shape) -> Any:

@@ -100,6 +100,11 @@ def unopened_reasoning(text: str) -> re.Match[str] | None:
     return None
 
 
+def after_reasoning_heading(text: str) -> str:
+    heading = text[:60].partition("\n")[0].strip("#* \r").casefold()
+    return text.rpartition("\n\n")[2] if heading in map(str.casefold, markers("reasoning_headings")) else text
+
+
 class _Separation:
     def __init__(self, text: str, budget: Budget, keep: IsKey, is_label: IsKey) -> None:
         self._text, self._budget, self._is_wanted = text, budget, keep

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, overload
 
 from pydantic_core import to_json
@@ -11,6 +11,7 @@ from typing_extensions import TypeForm, TypeVar
 
 from twintrack.errors import InputError, ParseError
 from twintrack.parsing import non_answers
+from twintrack.parsing.checks import Review
 from twintrack.parsing.choice import Chooser, Reading
 from twintrack.parsing.doubts import add_doubts
 from twintrack.parsing.endings import is_cut_off
@@ -21,8 +22,8 @@ from twintrack.parsing.fitting.schemas import compiled
 from twintrack.parsing.limits import Budget, check_size
 from twintrack.parsing.plain_text import data_in_prose, may_be_prose, sole_text
 from twintrack.parsing.prices import PRICES
-from twintrack.parsing.reasoning import separate
-from twintrack.parsing.repairs import Losses, Repair, reported
+from twintrack.parsing.reasoning import after_reasoning_heading, separate
+from twintrack.parsing.repairs import Repair, reported
 from twintrack.parsing.syntax.candidates import (
     LOOSE_NOTATIONS,
     Candidate,
@@ -34,7 +35,7 @@ from twintrack.parsing.syntax.candidates import (
 )
 from twintrack.parsing.syntax.strict import NOT_JSON, read_strict, whole_characters
 from twintrack.parsing.target import Target
-from twintrack.parsing.values import Broken, Cut, plain
+from twintrack.parsing.values import Broken, Cut, CutText, plain
 
 T = TypeVar("T", default=Any)
 
@@ -72,10 +73,11 @@ def parse(
         ParseError: The reply holds no such value. The message can be quoted back to the model.
     """
     try:
-        return recover(text, Target(compiled(schema).with_context(context)), reasoning, finish_reason)
+        reading = recover(text, Target(compiled(schema).with_context(context)), reasoning, finish_reason)
     except ParseError as error:
         error.reply = text
         raise
+    return Parsed(reading.value, reported(reading.repairs))
 
 
 def checked(text: str) -> str:
@@ -86,12 +88,12 @@ def checked(text: str) -> str:
     return whole_characters(text)
 
 
-def recover(text: str, target: Target, reasoning: str = "", finish_reason: str | None = "stop") -> Parsed[Any]:
+def recover(text: str, target: Target, reasoning: str = "", finish_reason: str | None = "stop") -> Reading:
     text = checked(text)
     target.schema.check_work(len(text))
-    may_be_exact = text[:1] == "{" and text[-1] == "}" and not (target.normalize or target.schema.needs_fitting)
-    if may_be_exact and (exact := target.schema.exact(text)) is not None:
-        return Parsed(exact)
+    is_plain = not (target.normalize or target.schema.needs_fitting or target.has_checks)
+    if is_plain and text[:1] == "{" and text[-1] == "}" and (exact := target.schema.exact(text)) is not None:
+        return Reading(exact, [])
     return _Recovery(target, Budget(text + reasoning)).run(text, reasoning, finish_reason)
 
 
@@ -107,7 +109,7 @@ def as_written(text: str, schema: Schema) -> Any:
 
     def build(found: Any) -> Any:
         data, repairs = Fitter(lambda _: (), Budget(text)).fit(found, schema.shape)
-        return None if repairs else schema.build(data)
+        return None if repairs else schema.build(found if schema.checks else data)
 
     try:
         return _in_or_out_of_wrapper(document, schema, build)
@@ -119,12 +121,18 @@ class _Recovery:
     def __init__(self, target: Target, budget: Budget) -> None:
         self._target, self._budget = target, budget
         self._fitter = Fitter(
-            lambda text: inside(text, target.is_label, budget), budget, target.hints, target.schema.fills_defaults
+            lambda text: inside(text, target.is_label, budget),
+            budget,
+            target.checks,
+            target.schema.fills_defaults,
+            target.by_field,
         )
         self._validator_fault: BaseException | None = None
 
-    def run(self, text: str, reasoning: str, finish_reason: str | None) -> Parsed[Any]:
-        choice = Chooser(self._read, self._is_attempt, first_will_do=self._target.from_text is not None)
+    def run(self, text: str, reasoning: str, finish_reason: str | None) -> Reading:
+        if non_answers.is_error_page(text) and not self._target.is_field(text.strip()[1:].partition(">")[0]):
+            raise non_answers.error_text()
+        choice = Chooser(self._read, self._is_attempt, first_will_do=self._target.reads_prose)
         document = read_strict(text) if text.rstrip().endswith(("}", "]")) else None
         set_aside, cut_off = [], False
         if isinstance(document, dict | list):
@@ -139,7 +147,8 @@ class _Recovery:
         if (reading := choice.winner()) is None:
             failure = choice.objection or _failure(text, cut_off)
             raise failure from failure.__cause__ or self._validator_fault
-        return Parsed(reading.value, reported([*set_aside, *reading.repairs]))
+        reading.repairs[:0] = set_aside
+        return reading
 
     def _candidates(self, text: str, reasoning: str, cut_off: bool, choice: Chooser) -> Iterator[list[Candidate]]:
         """The candidates of each notation in turn, until a notation is too costly to win."""
@@ -154,19 +163,24 @@ class _Recovery:
             yield items_in_a_row(found, name)
         # In a reply that was cut off, "[0, 5]" within a sentence is likely prose before an answer that never came.
         yield [each for each in found if each.alone or type(each.value) is not list] if cut_off else found
+        # Reasoning is full of labels and lists, which only brackets can be told from.
+        answer = after_reasoning_heading(text)
+        aside = [Repair("reasoning")] if answer != text else []
+        for candidates in () if aside and cut_off else self._loose_candidates(answer, cut_off, choice):
+            yield [replace(each, repairs=[*aside, *each.repairs]) for each in candidates] if aside else candidates
+
+    def _loose_candidates(self, text: str, cut_off: bool, choice: Chooser) -> Iterator[list[Candidate]]:
         for notation in LOOSE_NOTATIONS:
             if not choice.is_open(PRICES[notation]):
                 return
             if self._suits(notation, text):
                 yield unbracketed(notation, text, self._target.is_label, cut_off, self._budget)
         if choice.is_open(PRICES["plain_text"]) and may_be_prose(self._target):
-            yield [Candidate(_finished_lines(text) if cut_off else text, [Repair("plain_text")], "plain_text")]
+            yield [Candidate(CutText(text) if cut_off else text, [Repair("plain_text")], "plain_text")]
 
     def _suits(self, notation: str, text: str) -> bool:
         if notation == "list":
-            return self._target.from_text is None  # A task that reads prose knows better what a list in it means.
-        if notation == "tags" and non_answers.is_error_page(text):
-            return False
+            return not self._target.reads_prose  # A reader of prose knows better what a list in it means.
         # Where any key will do, "Note: see above" would pass for an object.
         return notation in ("yaml", "table") or self._target.schema.shape.names_keys()
 
@@ -174,7 +188,7 @@ class _Recovery:
         """Whether a failed candidate was meant as the answer. If so, looser notations must not pick up its parts."""
         value = candidate.value
         if candidate.notation != "brackets":
-            return candidate.notation == "yaml" and isinstance(value, Cut) and not self._target.from_text
+            return candidate.notation == "yaml" and isinstance(value, Cut) and not self._target.reads_prose
         if isinstance(value, Broken):
             return candidate.alone
         if isinstance(value, list):
@@ -189,7 +203,7 @@ class _Recovery:
             return self._reading(candidate)
         except ParseError as misfit:
             # If the object's only key is unknown, try the text under it as a plain reply.
-            may_be_text = self._target.from_text and candidate.alone and not candidate.is_assignment
+            may_be_text = self._target.reads_prose and candidate.alone and not candidate.is_assignment
             may_be_text = may_be_text and misfit.code in ("missing_field", "invalid_value")
             if may_be_text and (text := sole_text(candidate.value, self._target)):
                 with suppress(ParseError):
@@ -199,18 +213,24 @@ class _Recovery:
     def _reading(self, candidate: Candidate) -> Reading:
         if isinstance(candidate.value, Broken):
             raise ParseError("The reply's JSON is too broken to mend without guessing.")
-        with Losses() as losses:
-            is_prose = candidate.notation == "plain_text"
-            found = data_in_prose(candidate.value, self._target) if is_prose else candidate.value
-            value, repairs = _in_or_out_of_wrapper(found, self._target.schema, self._build)
-            value, normalized = self._target.finish(value)
-        return Reading(value, [*candidate.repairs, *repairs, *losses, *normalized])
+        review, found = Review(self._target.subject), candidate.value
+        if candidate.notation == "plain_text":
+            found = data_in_prose(found, self._target, review)
+        value, repairs = _in_or_out_of_wrapper(found, self._target.schema, lambda each: self._build(each, review))
+        value, normalized = self._target.finish(value)
+        return Reading(
+            value, [*candidate.repairs, *repairs, *review.repairs, *normalized], review.doubts, review.failures
+        )
 
-    def _build(self, found: Any) -> tuple[Any, list[Repair]]:
+    def _build(self, found: Any, review: Review) -> tuple[Any, list[Repair]]:
         """The caller's value, and the repairs that fitting took."""
         schema = self._target.schema
-        reads_first = schema.reads_for_itself and not self._target.hints
-        if reads_first and (value := self._as_its_validators_read(found)) is not None:
+        if self._target.has_checks:
+            data, repairs = self._fitter.fit(found, schema.shape)
+            return self._each_field(data, found, review) if self._target.by_field else self._validated(
+                review.whole(data)
+            ), repairs
+        if schema.reads_for_itself and (value := self._as_its_validators_read(found)) is not None:
             return value, []
         try:
             data, repairs = self._fitter.fit(found, schema.shape)
@@ -220,6 +240,15 @@ class _Recovery:
                     return self._validated(_finished(found)), []
             raise
         return self._validated(data), repairs
+
+    def _each_field(self, data: dict[str, Any], found: Any, review: Review) -> dict[str, Any]:
+        passed = review.each_field(data)
+        if review.failures and not any(passed.values()):
+            raise next(iter(review.failures.values()))
+        for name in self._target.schema.shape.fields.keys() - data.keys():
+            lacking = ParseError(f'The reply lacks "{name}".', code="missing_field")
+            review.failures[name] = non_answers.cut_off() if isinstance(found, Cut) else lacking
+        return passed
 
     def _validated(self, data: Any) -> Any:
         try:
@@ -262,15 +291,10 @@ def _failure(text: str, cut_off: bool) -> ParseError:
         return non_answers.cut_off()
     if not text.strip():
         return ParseError("The reply is empty, apart from any reasoning.", code="empty")
-    return ParseError("The reply holds no value in the format that was asked for.")
+    return non_answers.no_answer()
 
 
 def _finished(value: Any) -> Any:
     if isinstance(value, Cut):
         raise non_answers.cut_off()
     return plain(value)
-
-
-def _finished_lines(text: str) -> str:
-    """A cut-off text without its last line, unless a question mark shows that line to be whole."""
-    return text if text.rstrip().endswith(("?", "？", "؟")) else text.rpartition("\n")[0]

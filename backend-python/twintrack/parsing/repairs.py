@@ -1,7 +1,6 @@
 """What was mended or left out on the way from a reply to its value."""
 
 from collections.abc import Iterable
-from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import reduce
 
@@ -58,6 +57,8 @@ KINDS = {
     "unknown_label": "dropped a label that names none of those offered",
     "masked": "hid a password, a key or a card number",
     "shortened": "cut the text to the length allowed",
+    "dropped_link": "dropped the address of a link, and kept its text",
+    "clipped_chat": "showed the model only a part of the chat, to keep the prompt short",
     "fewer_spaces": "offered the model only some of the spaces or choices, to keep the prompt short",
 }
 
@@ -70,29 +71,6 @@ class Repair:
 
     kind: str
     path: str = "$"
-
-
-_losses: ContextVar[list[Repair] | None] = ContextVar("losses", default=None)
-
-
-class Losses:
-    """A `with` block that collects what `note_loss` is told.
-
-    Validators and a task's functions return only a value, so this is how they say what they left out.
-    """
-
-    def __enter__(self) -> list[Repair]:
-        noted: list[Repair] = []
-        self._token = _losses.set(noted)
-        return noted
-
-    def __exit__(self, *_: object) -> None:
-        _losses.reset(self._token)
-
-
-def note_loss(kind: str, path: str) -> None:
-    if (noted := _losses.get()) is not None:
-        noted.append(Repair(kind, path))
 
 
 def reported(repairs: Iterable[Repair]) -> tuple[Repair, ...]:

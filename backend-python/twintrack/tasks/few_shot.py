@@ -9,8 +9,8 @@ from collections.abc import Iterable
 import regex
 
 from twintrack.errors import ProviderError
+from twintrack.style import Style
 from twintrack.tasks.examples import ALL, CHINESE, EMOJIS, ENGLISH, JAPANESE, Examples
-from twintrack.tasks.wishes import Wishes
 
 Messages = list[dict[str, str]]
 
@@ -38,9 +38,9 @@ _SENTENCE_OF_HAN = 8
 _MOST_BYTES = 400  # The model reads a few dozen tokens a second on one core.
 
 
-def title_messages(text: str, wishes: Wishes) -> Messages:
+def title_messages(text: str, style: Style) -> Messages:
     """Ask for `{"title": ..., "emojis": [...]}`."""
-    written, language = _written_in(_clipped(text)), wishes.language
+    written, language = _written_in(_clipped(text)), style.language
     wanted = _named(language) if language else written
     instruction = (
         "Give the user's message a short title of 2 to 6 words and one emoji for its topic. Do not answer the "
@@ -50,41 +50,41 @@ def title_messages(text: str, wishes: Wishes) -> Messages:
         instruction = _CHINESE_TITLE_INSTRUCTION
     titles = wanted.titles if wanted else ()
     answers = [{"title": title, "emojis": [emoji]} for title, emoji in zip(titles, EMOJIS, strict=False)]
-    return _conversation(instruction + wishes.addendum, zip(written.messages, answers, strict=False), text)
+    return _conversation(instruction + style.addendum, zip(written.messages, answers, strict=False), text)
 
 
-def question_messages(text: str, count: int, wishes: Wishes) -> Messages:
+def question_messages(text: str, count: int, style: Style) -> Messages:
     """Ask for `{"questions": [...]}`. Only the schema's `minItems` and `maxItems` hold the model to the count."""
-    written, language = _written_in(_clipped(text)), wishes.language
+    written, language = _written_in(_clipped(text)), style.language
     wanted = _named(language) if language else written
     instruction = (
         f"Write {count} different questions that people often ask about the topic of the message, "
         f"in {wanted.language if wanted else language}. Reply in JSON."
     )
     answers = [{"questions": questions[:count]} for questions in (wanted.questions if wanted else ())]
-    return _conversation(instruction + wishes.addendum, zip(written.messages, answers, strict=False), text)
+    return _conversation(instruction + style.addendum, zip(written.messages, answers, strict=False), text)
 
 
-def tag_messages(text: str, wishes: Wishes) -> Messages:
+def tag_messages(text: str, style: Style) -> Messages:
     """Ask for `{"tags": [...]}`."""
-    written, language = _written_in(_clipped(text)), wishes.language
+    written, language = _written_in(_clipped(text)), style.language
     wanted = _named(language) if language else written
     name = wanted.language if wanted else language
     instruction = f"Give three short tags for the topic of the message, in {name}. Do not answer it. Reply in JSON."
     answers = [{"tags": tags.split(", ")} for tags in (wanted.tags if wanted else ())]
-    return _conversation(instruction + wishes.addendum, zip(written.messages, answers, strict=False), text)
+    return _conversation(instruction + style.addendum, zip(written.messages, answers, strict=False), text)
 
 
-def tip_messages(category: str | None, wishes: Wishes) -> Messages:
+def tip_messages(category: str | None, style: Style) -> Messages:
     """Ask for `{"tip": ...}`. Rather than no category, pass one of `tip_categories`, chosen at random."""
-    language = wishes.language
+    language = style.language
     examples = _named(language) if language else _written_in(category or "")
     name = examples.language if examples else language
     request = "给我一条关于{}的实用建议。" if examples is CHINESE else "Give me a tip about {}."
     instruction = f"You give one specific, practical tip in a single sentence, in {name}. Reply in JSON."
     turns = [(request.format(about), {"tip": tip}) for about, tip in (examples.tips if examples else ())]
     everyday = "日常生活" if examples is CHINESE else "everyday life"
-    return _conversation(instruction + wishes.addendum, turns, request.format(category or everyday))
+    return _conversation(instruction + style.addendum, turns, request.format(category or everyday))
 
 
 def tip_categories(language: str | None) -> list[str]:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from cachetools import LRUCache, cached
 
 from twintrack import credentials
+from twintrack.fields.subject import stems_of
 from twintrack.parsing.syntax.strict import whole_characters
 from twintrack.tasks.records import Record
-from twintrack.tasks.text.subject import stems_of
 
 ROOM = 20_000  # Characters: about 5,000 tokens of English.
 

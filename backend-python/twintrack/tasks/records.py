@@ -3,19 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, TypeVar
 
 from twintrack.errors import InputError
+from twintrack.fields import labels
+from twintrack.fields.choice import Offer
 from twintrack.option import Option
-from twintrack.parsing.fitting.shapes import Hint
-from twintrack.parsing.repairs import note_loss
-from twintrack.parsing.values import Cut, Repeated
-from twintrack.parsing.words import fold
+from twintrack.style import texts
 from twintrack.task import SmallModel
-from twintrack.tasks import labels
-from twintrack.tasks.wishes import texts
-from twintrack.tasks.words import keys
 
 Candidate = TypeVar("Candidate")
 
@@ -77,19 +72,12 @@ def _record(given: Any, name_field: str, agents: tuple[Record, ...] = ()) -> Rec
     )
 
 
-def named(text: str | None, records: Sequence[Record]) -> Record | None:
-    """A label that several share, without its number, names none of them."""
-    shared = [record.label for record in records if record.number]
-    index = labels.match(text, [*(record.name for record in records), *shared]) if text else None
-    return None if index is None or index >= len(records) else records[index]
+def offer_of(records: Sequence[Record]) -> Offer:
+    return Offer([record.name for record in records], [record.label for record in records if record.number])
 
 
-def chosen(text: str | None, records: Sequence[Record], field: str) -> Record | None:
-    """As `named`, and a label that is lost is reported."""
-    record = named(text, records)
-    if record is None and text and fold(text) not in keys("none"):
-        note_loss("unknown_label", f"$.{field}")
-    return record
+def named(name: str | None, records: Sequence[Record]) -> Record | None:
+    return next((record for record in records if record.name == name), None)
 
 
 async def closest(text: str, records: Sequence[Record], model: SmallModel) -> Record | None:
@@ -102,41 +90,6 @@ async def closest(text: str, records: Sequence[Record], model: SmallModel) -> Re
 
 def weight_of(records: Sequence[Record]) -> int:
     return sum(len(record.name) + weight_of(record.agents) for record in records)
-
-
-def source_of(record: Record | None) -> Any:
-    return record.source if record else None
-
-
-def name_of(record: Record | None) -> str | None:
-    return record.name if record else None
-
-
-def label_of(record: Record | None) -> str | None:
-    return record.label if record else None
-
-
-def read_name(value: Any, path: str) -> str | None:
-    """The label in whatever a model gave for one. A label that was cut off is none, and so are two."""
-    if isinstance(value, Cut):
-        note_loss("dropped_cut", path)
-        return None
-    if isinstance(value, dict):
-        wanted = keys("text", "space", "agent")
-        named = [member for key, member in value.items() if fold(key) in wanted]
-        if value and not named:
-            note_loss("unknown_label", path)
-        return read_name(named[0], path) if named else None
-    if isinstance(value, list):
-        if len(value) > 1:
-            note_loss("dropped_item", path)
-        return read_name(value[0], path) if len(value) == 1 or isinstance(value, Repeated) else None
-    return None if value is None or isinstance(value, bool) else str(getattr(value, "written", value))
-
-
-def name_hint(field: str, own_keys: tuple[str, ...], weak_keys: tuple[str, ...], records: Iterable[Record]) -> Hint:
-    names = [record.name for record in records]
-    return Hint(own_keys, weak_keys, partial(read_name, path=f"$.{field}"), recognize=names.__contains__)
 
 
 def _field(source: Any, name: str) -> Any:

@@ -1,6 +1,6 @@
 """The service, put together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from twintrack.serving.served import TaskFunction
 from twintrack.web import openai_routes, space_routes, task_routes
 from twintrack.web.access import logged_in
 from twintrack.web.bodies import ErrorReply
@@ -78,14 +79,17 @@ class _PageFiles(StaticFiles):
         return response
 
 
-def create_app(*, user: Callable[..., Any] | None = None, **settings: Any) -> FastAPI:
+def create_app(
+    *, user: Callable[..., Any] | None = None, tasks: Iterable[TaskFunction | str] | None = None, **settings: Any
+) -> FastAPI:
     """The service, to run or to mount. With neither `user` nor tokens, it serves only callers on this machine.
 
     Args:
         user: A FastAPI dependency that returns the caller's id, or raises. It guards the routes and names the owner.
+        tasks: Functions that return a `Task`, each served as the built-in ones are. By default, `TWINTRACK_TASKS`.
         settings: Each overrides the `TWINTRACK_` setting of its name.
     """
-    return app_for(Service(**settings), user)
+    return app_for(Service(tasks=tasks, **settings), user)
 
 
 def app_for(service: Service, user: Callable[..., Any] | None = None) -> FastAPI:
@@ -98,7 +102,8 @@ def app_for(service: Service, user: Callable[..., Any] | None = None) -> FastAPI
     )
     app.state.service = service
     login, origins = [logged_in(user)] if user else [], service.settings.origins()
-    for router in (task_routes.router, openai_routes.router, space_routes.router, _metrics_router):
+    served = task_routes.router_for(service.catalog)
+    for router in (served, task_routes.router, openai_routes.router, space_routes.router, _metrics_router):
         app.include_router(router, dependencies=login)
     app.include_router(_router)
     app.mount("/static", _PageFiles(directory=_STATIC))

@@ -2,16 +2,16 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
 from twintrack.errors import InputError
 from twintrack.messages import Chat
-from twintrack.tasks.titles import MAX_LENGTH
+from twintrack.serving.served import Inputs
+from twintrack.tasks.parameters import Short
 
 MAX_MESSAGES = 10_000
-MAX_SPACES = 5_000
 MAX_SCHEMA_BYTES = 200_000
 
 
@@ -29,30 +29,9 @@ Messages = Annotated[
         description="OpenAI-style, with `role` and `content`. They win over `message`.",
     ),
 ]
-Spaces = Annotated[
-    list[dict[str, Any] | str],
-    Field(
-        max_length=MAX_SPACES,
-        description="Each has `label`, and may have `description`, `examples` and `agents`. Absent: the stored ones.",
-    ),
-]
-Short = Annotated[str, Field(max_length=500)]
-Choices = Annotated[list[Short], Field(max_length=MAX_SPACES, description="The only tags that may be given.")]
 
 
-class Body(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, given: Any) -> Any:
-        """Frontends send "" and null for what they do not have. An empty `reply` is still a reply."""
-        if not isinstance(given, dict):
-            return given
-        return {key: value for key, value in given.items() if value is not None and (value != "" or key == "reply")}
-
-
-class ProviderBody(Body):
+class ProviderBody(Inputs):
     """A request may name a provider of its own."""
 
     provider: Short | None = None
@@ -62,15 +41,10 @@ class ProviderBody(Body):
 
 
 class TaskBody(ProviderBody):
-    language: Short | None = None
-    user_timezone: Short | None = None
-    user_locale: Short | None = None
+    """What every task route takes, beside its task's parameters."""
+
     stream: bool = Field(False, description="Answer with an event stream.")
     fallback: bool = Field(True, description="False makes a failure an error, where it would give a stand-in.")
-    instructions: str | None = Field(None, description="The app's own wishes, which are added to the prompt.")
-
-    def style(self) -> dict[str, Any]:
-        return {"language": self.language, "instructions": self.instructions}
 
 
 class MessageBody(TaskBody):
@@ -83,51 +57,6 @@ class MessageBody(TaskBody):
         if chat := self.messages or self.message:
             return chat
         raise InputError("The message is empty: give `message` or `messages`.", code="empty_message")
-
-
-class TitledBody(MessageBody):
-    max_length: int = Field(MAX_LENGTH, description="The most characters in the title.")
-
-    def style(self) -> dict[str, Any]:
-        return super().style() | {"max_length": self.max_length}
-
-
-# The body of /api/title. Generated clients know it by this name.
-class ChatBody(TitledBody):
-    current_title: str | None = Field(None, description="It stays, unless the chat has moved on.")
-
-
-class TitleSpaceBody(TitledBody):
-    spaces: Spaces | None = None
-
-
-class TitleSpaceAgentBody(TitledBody):
-    spaces: Spaces | None = Field(None, validation_alias=AliasChoices("spacesWithAgents", "spaces"))
-
-
-class AgentBody(MessageBody):
-    current_space: dict[str, Any] = {}
-
-
-class QuestionsBody(MessageBody):
-    count: int = 3
-
-
-class TagsBody(MessageBody):
-    count: int = 3
-    choices: Choices | None = None
-
-
-class StartersBody(TaskBody):
-    current_space: dict[str, Any] | str = Field(
-        description="It has `label`, and may have `description` and `examples`."
-    )
-    count: int = 3
-
-
-class TipBody(TaskBody):
-    category: Short | None = None
-    avoid: list[str] = Field([], description="Earlier tips, the newest last.")
 
 
 class SchemaFormat(BaseModel):
@@ -147,26 +76,25 @@ class ResponseFormat(BaseModel):
 
 
 class StreamChatBody(MessageBody):
+    language: Short | None = None
+    instructions: str | None = Field(None, description="The app's own wishes, which are added to the prompt.")
     temperature: float | None = Field(None, ge=0, le=2)
     response_format: ResponseFormat | None = None
     output_schema: BoundedSchema | None = None
 
 
-class ParseBody(Body):
+class ParseBody(Inputs):
+    """A task's own fields go beside these, such as the `spaces` or the `language` that the reply was made for."""
+
+    model_config = ConfigDict(extra="allow")
+
     reply: str
     task: Short | None = None
     schema_: BoundedSchema | None = Field(None, alias="schema")
-    spaces: Spaces = Field([], validation_alias=AliasChoices("spaces", "spacesWithAgents"))
-    current_space: dict[str, Any] | None = None
-    count: int = 3
     message: str | None = Field(None, description="The chat that a task's reply was made for, or a tip's category.")
-    language: Short | None = Field(None, description="The language that a task's reply was asked for in.")
+    messages: Messages | None = None
     reasoning: str = ""
     finish_reason: Short = "stop"
-    max_length: int = MAX_LENGTH
-    current_title: str | None = None
-    choices: Choices | None = None
-    avoid: list[str] = []
 
 
 class RepairShape(BaseModel):
@@ -189,6 +117,7 @@ class Meta(BaseModel):
     usage: UsageShape
     reason: str | None = Field(None, description="Only for a fallback.")
     provisional: bool = Field(False, description="Ask again later: it is a stand-in, or the chat has no subject yet.")
+    failed: dict[str, str] = Field(description="Each field that fell back, with its code.")
 
 
 class ReplyBody(BaseModel):
@@ -197,36 +126,15 @@ class ReplyBody(BaseModel):
     meta: Meta
 
 
-class TitleReply(ReplyBody):
-    title: str
-    emojis: list[str]
+class TaskShape(BaseModel):
+    name: str
+    route: str
+    description: str
+    inputs: dict[str, Any] = Field(description="The JSON Schema of its parameters, the chat aside.")
 
 
-class TitleSpaceReply(TitleReply):
-    space: dict[str, Any] | str | None = Field(description="The caller's whole object, or the stored record.")
-
-
-class AgentReply(ReplyBody):
-    agent_name: str | None
-
-
-class TitleSpaceAgentReply(TitleReply, AgentReply):
-    space_label: str | None
-    space: dict[str, Any] | None = Field(None, description="Only where another space has the same label.")
-    space_id: str | None = Field(None, description="Only with stored spaces.")
-    agent_id: str | None = Field(None, description="Only with stored spaces.")
-
-
-class QuestionsReply(ReplyBody):
-    questions: list[str]
-
-
-class TagsReply(ReplyBody):
-    tags: list[str]
-
-
-class TipReply(ReplyBody):
-    tip: str
+class TasksReply(BaseModel):
+    tasks: list[TaskShape]
 
 
 class ParseReply(ReplyBody):

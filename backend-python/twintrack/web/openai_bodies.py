@@ -4,7 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from twintrack.web.bodies import Messages, ResponseFormat, Short
+from twintrack.tasks.parameters import Short
+from twintrack.web.bodies import Messages, ResponseFormat
 
 
 class StreamOptions(BaseModel):

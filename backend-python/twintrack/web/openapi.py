@@ -6,23 +6,14 @@ from typing import Annotated, Any, Literal
 from fastapi import FastAPI
 from pydantic import BaseModel, Field, RootModel
 
-_ASKED = {"message": "What should I see in Lisbon?"}
-_CHAT = {"messages": [{"role": "user", "content": _ASKED["message"]}]}
-_TRAVEL = {"label": "Travel", "description": "Trips and visas"}
-_WITH_AGENTS = _TRAVEL | {"agents": [{"name": "Planner", "description": "Routes and sights"}]}
-# Without these, "Try it out" would fill in every optional field, a provider named "string" among them.
+from twintrack.serving.catalog import route_of
+from twintrack.web.task_shapes import ASKED, TRAVEL, example_of
+
+_CHAT = {"messages": [{"role": "user", "content": ASKED}]}
 _EXAMPLES: dict[str, dict[str, Any]] = {
-    "/api/title": _ASKED,
-    "/api/title-and-space": {**_ASKED, "spaces": [_TRAVEL]},
-    "/api/title-space-agent": {**_ASKED, "spacesWithAgents": [_WITH_AGENTS]},
-    "/api/agent-for-auto": {**_ASKED, "currentSpace": _WITH_AGENTS},
-    "/api/related-questions": _CHAT,
-    "/api/tags": _ASKED,
-    "/api/starter-questions": {"currentSpace": _TRAVEL},
-    "/api/daily-tip": {"category": "travel"},
     "/api/stream-chat": _CHAT,
     "/api/parse": {"task": "title", "reply": "<think>Short.</think>\ntitle='Four Days in Lisbon' emojis=['🚋']"},
-    "/api/spaces": _WITH_AGENTS,
+    "/api/spaces": TRAVEL,
     "/v1/chat/completions": {"model": "twintrack", **_CHAT},
 }
 
@@ -42,8 +33,16 @@ class PartialEvent(BaseModel):
     output: Any = Field(description="The fields so far, for display only.")
 
 
+class FieldEvent(BaseModel):
+    """A field of the reply that is whole and has passed its checks. It stays good across a `retry`."""
+
+    type: Literal["field"]
+    name: str
+    value: Any
+
+
 class RetryEvent(BaseModel):
-    """A new attempt begins, so discard what came before."""
+    """A new attempt begins, so discard the text, the thought and the partial fields that came before."""
 
     type: Literal["retry"]
     reason: str
@@ -64,7 +63,7 @@ class ErrorEvent(BaseModel):
     code: str
 
 
-_AnyEvent = TextEvent | ThoughtEvent | PartialEvent | RetryEvent | DoneEvent | ErrorEvent
+_AnyEvent = TextEvent | ThoughtEvent | PartialEvent | FieldEvent | RetryEvent | DoneEvent | ErrorEvent
 
 
 class StreamEvent(RootModel[Annotated[_AnyEvent, Field(discriminator="type")]]):
@@ -86,7 +85,9 @@ def complete(app: FastAPI, needs_token: bool) -> None:
         document["security"] = [{"token": []}] if needs_token else [{}, {"token": []}]
         for path in ("/api/health", "/api/ready"):
             document["paths"][path]["get"]["security"] = []
-        for path, example in _EXAMPLES.items():
+        examples = {f"/api/{route_of(task)}": example_of(task) for task in app.state.service.catalog}
+        # Without these, "Try it out" would fill in every optional field, a provider named "string" among them.
+        for path, example in (examples | _EXAMPLES).items():
             document["paths"][path]["post"]["requestBody"]["content"]["application/json"]["example"] = example
         return document
 

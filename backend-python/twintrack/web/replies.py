@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 
 from twintrack.errors import ConfigError, DeadlineError, InputError, ProviderError, TwintrackError
 from twintrack.parsing.syntax.strict import without_half_escapes
+from twintrack.serving.served import problem_in
 from twintrack.store.errors import ConflictError, NotFoundError, StoreUnavailableError
 
 logger = logging.getLogger("twintrack")
@@ -76,13 +77,10 @@ def error_reply(path: str, error: Exception) -> Response:
 
 
 def _first_problem(error: RequestValidationError) -> str:
-    """Never the value itself, which may be a key."""
     problem = error.errors()[0]
-    where = ".".join(str(step)[:60] for step in problem["loc"][1:])
-    if not where and problem["type"] != "value_error":
+    if len(problem["loc"]) < 2 and problem["type"] != "value_error":
         return "The body must be a JSON object, sent with Content-Type: application/json."
-    said = problem["msg"].removeprefix("Value error, ").rstrip(".")
-    return f"{where}: {said}." if where else f"{said}."
+    return problem_in(problem | {"loc": problem["loc"][1:]})
 
 
 class _JsonRequest(Request):

@@ -9,17 +9,19 @@ from typing import Any
 from fastapi import Request
 from pydantic_core import to_json
 
+from twintrack import tasks
 from twintrack.errors import TwintrackError
 from twintrack.generation.loop import StreamChatService, variant
 from twintrack.generation.off_loop import off_loop
 from twintrack.generation.report import Report
 from twintrack.parsing.fitting.schema import Schema
 from twintrack.parsing.fitting.schemas import compiled
+from twintrack.serving.catalog import Catalog
+from twintrack.serving.replies import read_reply
 from twintrack.store.call_log import CallLog
 from twintrack.store.database import Database
 from twintrack.store.errors import StoreUnavailableError
 from twintrack.store.spaces import SpaceStore
-from twintrack.tasks.by_name import read_reply
 from twintrack.web.access import owner_of
 from twintrack.web.bodies import ProviderBody
 from twintrack.web.callers import CallersProviders
@@ -36,6 +38,7 @@ class Service:
         self.chat = StreamChatService(**keywords)
         self.chat.observers = [self._record]
         self.settings = self.chat.settings
+        self.catalog = Catalog(self.settings.tasks)
         self._callers = CallersProviders(self.chat)
         self._database = Database(self.settings.database())
         self._log = CallLog(self._database, keep_text=self.settings.log_text)
@@ -95,8 +98,8 @@ class Service:
 def _warm_parser() -> None:
     """It loads its tables and libraries on first use, which should not be a caller's request."""
     reply = "Sure!\ntitle: Warm Up :fire:\nspace:\n  name: Travle"
-    read_reply(reply, task="title_space", schema=None, spaces=["Travel"])
-    read_reply("{}", task=None, schema=None)
+    read_reply(reply, tasks.title_space("How do I warm up before a trip?", ["Travel"]))
+    read_reply("{}", None)
 
 
 def service_of(request: Request) -> Service:

@@ -8,13 +8,15 @@ from typing import Any
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
+from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from twintrack.client import Client, default_client
-from twintrack.events import DoneEvent, Event
-from twintrack.task import Task, wire_reply
+from twintrack.events import DoneEvent, Event, FieldEvent
+from twintrack.result import Result
+from twintrack.task import Task
 from twintrack.web.replies import explain
 
 Events = AbstractAsyncContextManager[AsyncIterator[Event]]
@@ -32,12 +34,12 @@ def event_stream(task: Task[Any], *, client: Client | None = None) -> Response:
         task: One from `twintrack.tasks`, or a `Task` of your own.
         client: Runs it. By default, the one that follows the environment.
     """
-    return stream_reply((client or default_client()).stream(task), lambda done: task_ending(task, done))
+    return stream_reply((client or default_client()).stream(task), lambda done: task_ending(done, task.wire))
 
 
-def task_ending(task: Task[Any], done: DoneEvent) -> dict[str, Any]:
+def task_ending(done: DoneEvent, output_of: Callable[[Result[Any]], Any]) -> dict[str, Any]:
     assert done.result
-    return {"output": wire_reply(task, done.result), "meta": done.result.meta(), "reply": done.result.reply}
+    return {"output": output_of(done.result), "meta": done.result.meta(), "reply": done.result.reply}
 
 
 def stream_reply(events: Events, ending: Callable[[DoneEvent], dict[str, Any]]) -> Response:
@@ -53,6 +55,8 @@ async def _lines(events: Events, ending: Callable[[DoneEvent], dict[str, Any]]) 
                     yield data_line(
                         {"type": "done", "content": event.content, "thought": event.thought} | ending(event)
                     )
+                elif isinstance(event, FieldEvent):
+                    yield data_line({"type": event.type, "name": to_camel(event.name), "value": event.value})
                 else:
                     yield data_line({"type": event.type} | {name: getattr(event, name) for name in event.__slots__})
     except Exception as error:  # noqa: BLE001 - The status has been sent, so any failure must end the stream in words.

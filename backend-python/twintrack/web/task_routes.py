@@ -1,8 +1,8 @@
-"""The task routes, `stream-chat` and `parse`."""
+"""A route for each task, and `stream-chat`, `parse` and `tasks`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
@@ -20,89 +20,67 @@ from twintrack.messages import as_messages, with_instructions
 from twintrack.parsing.fitting.keywords import unknown_keywords
 from twintrack.parsing.loose_json import safe_json_parse
 from twintrack.result import Result, counts
+from twintrack.serving.catalog import route_of
+from twintrack.serving.replies import fields_of, read_reply, task_for_reply
+from twintrack.serving.served import REQUIRED, ServedTask
 from twintrack.store.records import MOST_RECORDS
 from twintrack.task import Task
-from twintrack.tasks.by_name import read_reply
-from twintrack.tasks.spaces import with_ids
-from twintrack.tasks.tips import is_time_zone
 from twintrack.web import bodies
 from twintrack.web.access import owner_of
 from twintrack.web.replies import JsonRoute, explain, json_reply
 from twintrack.web.service import schema_of, service_of
 from twintrack.web.streams import stream_reply, task_ending, while_connected
-
-Handler = TypeVar("Handler", bound=Callable[..., Any])
+from twintrack.web.task_shapes import body_of, reply_of
 
 router = APIRouter(prefix="/api", route_class=JsonRoute, responses=bodies.ERRORS, tags=["tasks"])
 
 
-def _task_route(path: str, reply: type[bodies.ReplyBody]) -> Callable[[Handler], Handler]:
-    return router.post(path, response_model=reply, responses=bodies.EVENT_STREAM)
+def router_for(catalog: Iterable[ServedTask]) -> APIRouter:
+    routes = APIRouter(prefix="/api", route_class=JsonRoute, responses=bodies.ERRORS, tags=["tasks"])
+    for task in catalog:
+        routes.post(
+            f"/{route_of(task)}",
+            name=route_of(task).replace("-", "_"),
+            description=task.description,
+            response_model=reply_of(task),
+            responses=bodies.EVENT_STREAM,
+        )(_handler_for(task))
+    return routes
 
 
-@_task_route("/title", bodies.TitleReply)
-async def title(request: Request, body: bodies.ChatBody) -> Response:
-    """A title and an emoji."""
-    return await _answer(request, body, lambda: tasks.title(body.chat(), current=body.current_title, **body.style()))
+def _handler_for(served: ServedTask) -> Callable[..., Any]:
+    shape = body_of(served)
+
+    async def handle(request: Request, body: Any) -> Response:
+        body = body or shape.model_validate({})
+        chat, arguments = body.chat() if served.chat else None, served.arguments_in(body)
+        are_stored = served.spaces is not None and served.spaces.name not in arguments
+        if served.spaces and are_stored:
+            arguments[served.spaces.name] = await service_of(request).spaces.all(owner_of(request))
+        # Many users open a home screen at once, and one tip serves them all.
+        sharing = repr(arguments) if served.function is tasks.daily_tip else None
+        weight = _weight(arguments.values())
+        return await _answer(request, body, lambda: served.task(chat, arguments), weight, are_stored, sharing)
+
+    needs_body = served.chat or any(each.default is REQUIRED for each in served.parameters)
+    handle.__annotations__["body"], handle.__defaults__ = (shape, None) if needs_body else (shape | None, (None,))
+    return handle
 
 
-@_task_route("/title-and-space", bodies.TitleSpaceReply)
-async def title_and_space(request: Request, body: bodies.TitleSpaceBody) -> Response:
-    """A title, and the space that the message belongs to."""
-    spaces = await _spaces(request, body.spaces)
-    return await _answer(request, body, lambda: tasks.title_space(body.chat(), spaces, **body.style()), spaces)
-
-
-@_task_route("/title-space-agent", bodies.TitleSpaceAgentReply)
-async def title_space_agent(request: Request, body: bodies.TitleSpaceAgentBody) -> Response:
-    """A title, a space, and one of that space's agents."""
-    spaces = await _spaces(request, body.spaces)
-
-    def make() -> Task[Any]:
-        task = tasks.title_space_agent(body.chat(), spaces, **body.style())
-        return with_ids(task) if body.spaces is None else task
-
-    return await _answer(request, body, make, spaces)
-
-
-@_task_route("/agent-for-auto", bodies.AgentReply)
-async def agent_for_auto(request: Request, body: bodies.AgentBody) -> Response:
-    """The agent of the current space that should answer."""
-    space = _labelled(body.current_space)
-    return await _answer(request, body, lambda: tasks.agent(body.chat(), space, **body.style()), [space])
-
-
-@_task_route("/related-questions", bodies.QuestionsReply)
-async def related_questions(request: Request, body: bodies.QuestionsBody) -> Response:
-    """What the user might ask next."""
-    return await _answer(request, body, lambda: tasks.related_questions(body.chat(), count=body.count, **body.style()))
-
-
-@_task_route("/tags", bodies.TagsReply)
-async def tags(request: Request, body: bodies.TagsBody) -> Response:
-    """Tags for a chat: free ones, or some of `choices`."""
-    return await _answer(
-        request, body, lambda: tasks.tags(body.chat(), count=body.count, choices=body.choices, **body.style())
-    )
-
-
-@_task_route("/starter-questions", bodies.QuestionsReply)
-async def starter_questions(request: Request, body: bodies.StartersBody) -> Response:
-    """Questions to show in an empty chat of the current space."""
-    return await _answer(
-        request, body, lambda: tasks.starter_questions(body.current_space, count=body.count, **body.style())
-    )
-
-
-@_task_route("/daily-tip", bodies.TipReply)
-async def daily_tip(request: Request, body: bodies.TipBody | None = None) -> Response:
-    """A practical tip. Identical requests in flight share one model call; nothing is cached."""
-    body = body or bodies.TipBody.model_validate({})
-    language = body.language or body.user_locale
-    # Browsers report zones such as "Etc/Unknown", which are not worth a user's tip.
-    timezone = body.user_timezone if body.user_timezone and is_time_zone(body.user_timezone) else None
-    asked = {"category": body.category, "timezone": timezone, "language": language, "instructions": body.instructions}
-    return await _answer(request, body, lambda: tasks.daily_tip(avoid=body.avoid, **asked), shared=True)
+@router.get("/tasks", name="tasks", response_model=bodies.TasksReply)
+async def list_tasks(request: Request) -> Any:
+    """The tasks that are served, with their parameters."""
+    return {
+        "tasks": [
+            {
+                "name": task.name,
+                "route": f"/api/{route_of(task)}",
+                "description": task.description,
+                "inputs": task.inputs.model_json_schema(),
+            }
+            for task in service_of(request).catalog
+        ]
+    }
 
 
 @router.post("/stream-chat", response_class=StreamingResponse, responses=bodies.EVENT_STREAM, status_code=200)
@@ -114,7 +92,8 @@ async def stream_chat(request: Request, body: bodies.StreamChatBody) -> Response
         compiled: Any = await schema_of(request, schema)
 
         def make() -> Task[Any]:
-            return replace(tasks.custom(compiled, body.chat(), **body.style()), temperature=body.temperature)
+            task = tasks.custom(compiled, body.chat(), language=body.language, instructions=body.instructions)
+            return replace(task, temperature=body.temperature)
 
         return await _answer(request, body.model_copy(update={"stream": True}), make)
     json_mode = wanted is not None and wanted.type == "json_object"
@@ -128,51 +107,32 @@ async def stream_chat(request: Request, body: bodies.StreamChatBody) -> Response
 
 @router.post("/parse", response_model=bodies.ParseReply)
 async def parse(request: Request, body: bodies.ParseBody) -> Response:
-    """The value in a model's reply, for a schema or a built-in task. No model is called."""
+    """The value in a model's reply, for a schema or a task. No model is called."""
     if (body.schema_ is None) == (body.task in (None, "custom")):
         raise InputError("Give either a `schema` or the name of a `task`.")
     schema = None if body.schema_ is None else await schema_of(request, body.schema_)
-    spaces = body.spaces if body.current_space is None else [_labelled(body.current_space)]
+    served = None if schema else service_of(request).catalog.named(body.task or "")
+    given = body.model_extra or {}
 
     def read() -> Result[Any]:
-        return read_reply(
-            body.reply,
-            task=body.task,
-            schema=schema,
-            chat=body.message,
-            language=body.language,
-            spaces=spaces,
-            count=body.count,
-            max_length=body.max_length,
-            current=body.current_title,
-            choices=body.choices,
-            avoid=body.avoid,
-            reasoning=body.reasoning,
-            finish_reason=body.finish_reason,
-        )
+        source = task_for_reply(served, body.messages or body.message, given) if served else schema
+        return read_reply(body.reply, source, body.reasoning, body.finish_reason)
 
+    weight = len(await request.body()) + _weight(given.values()) + (schema.most_ways if schema else 0)
     warnings = {"warnings": found} if (found := unknown_keywords(body.schema_ or {})) else {}
     try:
-        result = await off_loop(len(await request.body()) + _weight(spaces) + (schema.most_ways if schema else 0), read)
+        result = await off_loop(weight, read)
     except ParseError as error:
         status, said = explain(error)
         return json_reply({**said, **warnings}, status)
     return json_reply({"value": result.value, "meta": result.meta(), **warnings})
 
 
-async def _spaces(request: Request, inline: list[Any] | None) -> list[Any]:
-    return await service_of(request).spaces.all(owner_of(request)) if inline is None else inline
-
-
-def _labelled(space: dict[str, Any]) -> dict[str, Any]:
-    """Only its agents matter, so a current space may come without a label."""
-    return space | {"label": space.get("label") or "Current space"}
-
-
-def _weight(spaces: Sequence[Any]) -> int:
-    """The work of routing among these, as characters of text to parse."""
-    agents = (each.get("agents") if isinstance(each, dict) else getattr(each, "agents", None) for each in spaces)
-    count = len(spaces) + sum(len(own) for own in agents if isinstance(own, list))
+def _weight(arguments: Collection[Any]) -> int:
+    """The work of choosing among the spaces, agents and tags that these hold, as characters of text to parse."""
+    offered = [each for argument in arguments for each in (argument if isinstance(argument, list) else [argument])]
+    agents = (each.get("agents") if isinstance(each, dict) else getattr(each, "agents", None) for each in offered)
+    count = sum(len(own) for own in (*arguments, *agents) if isinstance(own, list))
     if count > MOST_RECORDS:
         raise InputError(f"There are more spaces and agents than the limit of {MOST_RECORDS:,} in all.")
     return 10 * count
@@ -182,29 +142,31 @@ async def _answer(
     request: Request,
     body: bodies.TaskBody,
     make: Callable[[], Task[Any]],
-    spaces: Sequence[Any] = (),
-    shared: bool = False,
+    weight: int = 0,
+    has_ids: bool = False,
+    sharing: Hashable = None,
 ) -> Response:
+    """Requests in flight with the same `sharing` and model share one call."""
     service = service_of(request)
     chat = service.chat_for(request, body)
-    request.scope["twintrack.share"].take(30 * (weight := _weight(spaces)))
+    request.scope["twintrack.share"].take(30 * weight)
     task = await off_loop(weight + len(await request.body()) // 10, make)
 
     async def alone(emit: Emit | None) -> DoneEvent:
         return await Call(chat, task_job(task), fallback=body.fallback).run(emit)
 
     async def work(emit: Emit | None) -> DoneEvent:
-        if not shared:
+        if sharing is None:
             return await alone(emit)
-        model = chat.models[0]
-        return await service.tips.join(
-            (getattr(model, "endpoint", model), repr(task.messages), tuple(getattr(body, "avoid", ()))), alone, emit
-        )
+        return await service.tips.join((getattr(chat.models[0], "endpoint", chat.models[0]), sharing), alone, emit)
+
+    def reply(result: Result[Any]) -> Any:
+        return task.wire(result) if task.name == "custom" else fields_of(task, result, has_ids=has_ids)
 
     if body.stream:
-        return stream_reply(events_of(work), lambda done: task_ending(task, done))
+        return stream_reply(events_of(work), lambda done: task_ending(done, reply))
     async with while_connected(request.receive):
-        ending = task_ending(task, await work(None))
+        ending = task_ending(await work(None), reply)
     return json_reply(ending["output"] | {"meta": ending["meta"]})
 
 

@@ -26,6 +26,10 @@ def in_object(document: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": {ROOT_KEY: inner}, "required": [ROOT_KEY], **definitions}
 
 
+class ForProvider(GenerateJsonSchema):
+    """A checked field can tell by this class that the schema goes to a model."""
+
+
 class ForReading(GenerateJsonSchema):
     """Adds what JSON Schema leaves out: all the names of a field, an object's class, and what is a `Decimal`."""
 

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from twintrack.errors import ParseError
+from twintrack.parsing.checks import Check, Unchecked
 from twintrack.parsing.fitting import packaging, scalars
 from twintrack.parsing.fitting.keys import match_keys, numbered_keys, values_of
 from twintrack.parsing.fitting.misfit import Misfit, Path, spell, unfit
-from twintrack.parsing.fitting.shapes import ANY, Hint, Shape
+from twintrack.parsing.fitting.shapes import ANY, Shape
 from twintrack.parsing.limits import Budget, too_deep
 from twintrack.parsing.prices import PRICES
 from twintrack.parsing.repairs import Repair
@@ -18,7 +19,7 @@ from twintrack.parsing.values import Bare, Constructor, Cut, CutObject, Number, 
 Notes = list[tuple[str, Path]]
 
 _OPTIONS_A_STEP = 4  # So many alternatives or choices cost one step of the budget.
-_NO_HINTS: Mapping[str, Hint] = {}
+_NO_CHECKS: Mapping[str, Check] = {}
 _ALREADY_FITS = {("string", str), ("integer", int), ("number", int), ("boolean", bool), ("null", type(None))}
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "string": scalars.to_string,
@@ -35,11 +36,16 @@ class Fitter:
         self,
         reread: Callable[[str], Iterable[Any]],
         budget: Budget,
-        hints: Mapping[str, Hint] = _NO_HINTS,
+        checks: Mapping[str, Check] = _NO_CHECKS,
         fills_defaults: bool = False,
+        by_field: bool = False,
     ) -> None:
-        """`reread` gives the lists and objects that a string may hold. `hints` apply to the outermost object."""
-        self._reread, self._budget, self._hints, self._fills_defaults = reread, budget, hints, fills_defaults
+        """`reread` gives the lists and objects that a string may hold.
+
+        `checks` are those of the outermost object. With `by_field`, any one of its fields will do.
+        """
+        self._by_field = by_field
+        self._reread, self._budget, self._checks, self._fills_defaults = reread, budget, checks, fills_defaults
         self._matched_keys: dict[tuple[Any, ...], dict[str, tuple[str, str]]] = {}
         self._unions: dict[tuple[int, int], tuple[Any, tuple[Any, Notes] | Misfit]] = {}
 
@@ -57,6 +63,8 @@ class Fitter:
     def _fit(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
         if shape.when_not_null and value is not None and not isinstance(value, str):
             shape = shape.when_not_null  # The commonest union, without the cost of trying both sides.
+        if shape.check:
+            return Unchecked(shape.check, packaging.filled_in(value, path))
         kind = shape.kind
         if (kind, type(value)) in _ALREADY_FITS:
             return value
@@ -210,44 +218,49 @@ class Fitter:
             yield "unwrapped", packaging.wrapped_objects(value, shape)
 
     def _members(self, value: dict[str, Any], shape: Shape, path: Path, notes: Notes) -> dict[str, Any]:
-        hints = _NO_HINTS if path else self._hints
+        checks = shape.checks if path else self._checks or shape.checks
         if not value.keys() <= shape.fields.keys() and not shape.fields.keys() <= value.keys():
-            value = self._with_keys_mended(value, shape, hints, path, notes)
+            value = self._with_keys_mended(value, shape, checks, path, notes)
         fitted = {}
         for name, member in value.items():
             if field := shape.fields.get(name):
-                if not hints and (field.shape.kind, type(member)) in _ALREADY_FITS:
+                if not checks and (field.shape.kind, type(member)) in _ALREADY_FITS:
                     fitted[name] = member
-                    continue
-                if (hint := hints.get(name)) and hint.read:
-                    member = hint.read(packaging.filled_in(member, (path, name)))
-                if name in shape.required or not _is_droppable(member, field.shape, (path, name), notes):
+                elif name in checks and not (name in shape.checks and field.shape.when_not_null):
+                    fitted[name] = Unchecked(checks[name], packaging.filled_in(member, (path, name)))
+                elif name in shape.required or not _is_droppable(member, field.shape, (path, name), notes):
                     fitted[name] = self._fit(member, field.shape, (path, name), notes)
             elif shape.rest is not None:
                 fitted[name] = self._fit(member, shape.rest, (path, name), notes)
             else:
                 notes.append(("dropped_key", (path, name)))
-        self._check_whole(value, fitted, shape, path)
-        return fitted
+        if not (self._by_field and fitted and not path):
+            self._check_whole(value, fitted, shape, path)
+        if not checks:
+            return fitted
+        optional = () if self._by_field and isinstance(value, Cut) else checks.items()
+        members = {name: Unchecked(check, None) for name, check in optional if check.is_optional} | fitted
+        # In the schema's order, since one check may depend on an earlier one.
+        return {name: members[name] for name in (*shape.fields, *fitted) if name in members}
 
     def _with_keys_mended(
-        self, value: dict[str, Any], shape: Shape, hints: Mapping[str, Hint], path: Path, notes: Notes
+        self, value: dict[str, Any], shape: Shape, checks: Mapping[str, Check], path: Path, notes: Notes
     ) -> dict[str, Any]:
-        if hints and (spread := packaging.with_groups_spread(value, shape, hints)) is not value:
+        if checks and (spread := packaging.with_groups_spread(value, shape, checks)) is not value:
             value = spread
             notes.append(("unwrapped", path))
-        # The items of a list mostly share their keys. Hints also look at values, but only at the outermost object.
+        # The items of a list mostly share their keys. Checks also look at the values.
         known = (id(shape), *value)
-        if hints or known not in self._matched_keys:
+        if checks or known not in self._matched_keys:
             self._budget.spend(len(shape.fields))
-            self._matched_keys[known] = match_keys(value, shape, hints)
+            self._matched_keys[known] = match_keys(value, shape, checks)
         renamed = {}
         for name, (key, kind) in self._matched_keys[known].items():
             renamed[key] = name
             notes.append((kind, (path, name)))
         mended = {renamed.get(key, key): member for key, member in value.items()}
         for name in shape.required - mended.keys():
-            if shape.fields[name].shape.kind == "array" and (numbered := numbered_keys(value, name, hints.get(name))):
+            if shape.fields[name].shape.kind == "array" and (numbered := numbered_keys(value, name, checks.get(name))):
                 mended = {key: member for key, member in mended.items() if key not in numbered}
                 mended[name] = values_of(value, numbered)
                 notes.append(("wrapped", (path, name)))

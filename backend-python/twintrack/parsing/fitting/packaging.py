@@ -6,10 +6,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from twintrack.parsing.checks import Check
 from twintrack.parsing.fitting import scalars
 from twintrack.parsing.fitting.keys import ends_in_key
 from twintrack.parsing.fitting.misfit import Misfit, Path, unfit
-from twintrack.parsing.fitting.shapes import ANY, Hint, Shape
+from twintrack.parsing.fitting.shapes import ANY, Shape
 from twintrack.parsing.values import Bare, Cut, CutObject, Repeated
 from twintrack.parsing.words import fold, keys
 
@@ -40,7 +41,7 @@ def may_label_answer(key: str) -> bool:
 
 
 def filled_in(member: Any, path: Path) -> Any:
-    """A hint reads anything at all, so it must not get a field's own schema, whose description is no value."""
+    """A check reads anything at all, so it must not get a field's own schema, whose description is no value."""
     if not isinstance(member, dict) or not (member.get("type") in ("string", "array") or "anyOf" in member):
         return member
     held = member.get("value", member.get("items"))
@@ -118,11 +119,11 @@ def refused_envelope(value: dict[str, Any], path: Path) -> Misfit:
     return Misfit("error_text", path, "is an error report")
 
 
-def with_groups_spread(value: dict[str, Any], shape: Shape, hints: Mapping[str, Hint]) -> dict[str, Any]:
+def with_groups_spread(value: dict[str, Any], shape: Shape, checks: Mapping[str, Check]) -> dict[str, Any]:
     """`{"title": ..., "routing": {"space": ..., "agent": ...}}`, with the group's members beside the title."""
 
     def is_field(key: str) -> bool:
-        return fold(key) in shape.spellings or any(ends_in_key(key, hint) for hint in hints.values())
+        return fold(key) in shape.spellings or any(ends_in_key(key, check) for check in checks.values())
 
     if len(value) > _MOST_KEYS or not any(map(is_field, value)):
         return value

@@ -39,6 +39,7 @@ class Schema(ABC):
         self.names = compiler.names | ({ROOT_KEY} if self.is_wrapped else set())
         # A validator alone would take the year "2026" for a time stamp, and round a long decimal.
         self.needs_fitting = compiler.has_formats or self.is_wrapped
+        self.checks = compiler.checks
         self._has_rivals = compiler.has_rivals
 
     @cached_property

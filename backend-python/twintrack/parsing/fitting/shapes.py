@@ -1,28 +1,19 @@
 """A JSON Schema, compiled to the little that fitting needs. Constraints are left to the validator."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 from urllib.parse import unquote
 
 from twintrack.errors import InputError
+from twintrack.parsing.checks import Check
 from twintrack.parsing.words import fold
 
-OTHER_NAMES, DECIMAL, PYTHON_CLASS = "x-other-names", "x-decimal", "x-python-class"
+OTHER_NAMES, DECIMAL, PYTHON_CLASS, CHECK = "x-other-names", "x-decimal", "x-python-class", "x-check"
 _MOST_WAYS = 10_000
 _TO_LOOK_AT = {dict, list, float}
 _IMPLIED_TYPES = {"properties": "object", "additionalProperties": "object", "items": "array", "prefixItems": "array"}
-
-
-@dataclass(frozen=True)
-class Hint:
-    """What a task knows of one of its fields, beyond the schema."""
-
-    keys: tuple[str, ...] = ()  # Other keys for it. They also count as the end of a key: "conversationTitle".
-    weak_keys: tuple[str, ...] = ()  # Keys that count only as they are, and only when no better one came.
-    read: Callable[[Any], Any] | None = None  # Turns whatever the model gave into the field's type.
-    recognize: Callable[[Any], bool] | None = None  # Knows the field by its value, under a key in any language.
 
 
 @dataclass(slots=True, eq=False)
@@ -38,6 +29,8 @@ class Shape:
     required: frozenset[str] = frozenset()
     texts: frozenset[str] = frozenset()  # The choices that are strings.
     python_class: Any = None  # Of an object.
+    check: Check | None = None  # Of a checked field.
+    checks: dict[str, Check] = field(default_factory=dict)  # Of an object's fields, be they nullable or not.
     is_tagged: bool = False  # A union with a discriminator.
 
     def allows(self, kind: str) -> bool:
@@ -89,6 +82,7 @@ class ShapeCompiler:
         self._flat: dict[int, tuple[Any, dict[str, Any]]] = {}
         self.names: set[str] = set()  # Every field's folded names, at any depth.
         self.has_formats = False  # There is a date or a decimal, at any depth.
+        self.checks: list[Check] = []  # At any depth.
         self._untagged: list[Shape] = []
 
     @property
@@ -140,7 +134,10 @@ class ShapeCompiler:
 
     def _fill(self, shape: Shape, schema: dict[str, Any]) -> None:
         kind = schema.get("type") or next((_IMPLIED_TYPES[key] for key in _IMPLIED_TYPES if key in schema), "any")
-        if "const" in schema or "enum" in schema:
+        if isinstance(check := schema.get(CHECK), Check):
+            shape.kind, shape.check = kind, check
+            self.checks.append(check)
+        elif "const" in schema or "enum" in schema:
             shape.kind, shape.choices = "enum", [schema["const"]] if "const" in schema else list(schema["enum"])
             shape.texts = frozenset(choice for choice in shape.choices if isinstance(choice, str))
         elif options := schema.get("anyOf") or schema.get("oneOf"):
@@ -175,12 +172,20 @@ class ShapeCompiler:
             shape.fields[name] = Field(self.compile(member), details.get("default") is not None)
             for spelling in (name, *details.get(OTHER_NAMES, [])):
                 shape.spellings.setdefault(fold(spelling), name)
+            self._name_check(shape, name)
         self.names.update(shape.spellings)
         additional = schema.get("additionalProperties", schema.get("unevaluatedProperties"))
         if patterns := list(schema.get("patternProperties", {}).values()):
             shape.rest = self.compile(patterns[0]) if len(patterns) == 1 and not additional else ANY
         elif additional or additional == {} or (additional is None and "properties" not in schema):
             shape.rest = self.compile(additional)
+
+    def _name_check(self, shape: Shape, name: str) -> None:
+        member = shape.fields[name].shape
+        if check := (checked := member.when_not_null or member).check:
+            checked.check = shape.checks[name] = check.named(name)
+            self.checks.append(checked.check)
+            shape.required -= {name} if check.is_optional else set()
 
 
 def resolve(root: Any, reference: str) -> Any:

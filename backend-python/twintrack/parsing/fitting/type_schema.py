@@ -6,11 +6,12 @@ from functools import lru_cache, partial
 from typing import Any
 
 from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter, ValidationError
+from pydantic.json_schema import JsonSchemaMode
 from pydantic_core import PydanticSerializationError, SchemaError, from_json, to_json
 
 from twintrack.errors import InputError
 from twintrack.parsing.fitting import unions
-from twintrack.parsing.fitting.documents import ForReading, in_object, with_root_inlined
+from twintrack.parsing.fitting.documents import ForProvider, ForReading, in_object, with_root_inlined
 from twintrack.parsing.fitting.schema import NOT_FINITE, Schema, invalid
 
 # What a validator raises when it meets a value that it was not written for, or has a bug.
@@ -26,7 +27,8 @@ class TypeSchema(Schema):
         asks_for_all = getattr(kind, "model_config", {}).get("json_schema_serialization_defaults_required")
         try:
             self._adapter = adapter = TypeAdapter(kind)
-            document = with_root_inlined(adapter.json_schema(mode="serialization" if asks_for_all else "validation"))
+            mode: JsonSchemaMode = "serialization" if asks_for_all else "validation"
+            document = with_root_inlined(adapter.json_schema(mode=mode, schema_generator=ForProvider))
             for_reading = adapter.json_schema(schema_generator=ForReading)
         except (PydanticUserError, PydanticUndefinedAnnotation, SchemaError, TypeError) as error:
             reason = str(error).partition("\n")[0][:300]

@@ -109,12 +109,15 @@ def last_object(reasoning: str, budget: Budget) -> list[Candidate]:
 
 def unbracketed(notation: str, text: str, is_key: IsKey, cut_off: bool, budget: Budget) -> list[Candidate]:
     """The whole text in one of the loose notations."""
-    values = [value for value in _loose_values(notation, text, is_key, cut_off, budget) if value]
+    left_out: list[Repair] = []
+    values = [value for value in _loose_values(notation, text, is_key, cut_off, budget, left_out) if value]
     lead = prose_before(text, is_key) if values else ""
-    return [Candidate(value, [Repair(notation)], notation, lead) for value in values]
+    return [Candidate(value, [Repair(notation), *dict.fromkeys(left_out)], notation, lead) for value in values]
 
 
-def _loose_values(notation: str, text: str, is_key: IsKey, cut_off: bool, budget: Budget) -> list[Any]:
+def _loose_values(
+    notation: str, text: str, is_key: IsKey, cut_off: bool, budget: Budget, left_out: list[Repair]
+) -> list[Any]:
     match notation:
         case "yaml":
             return [yaml_value(text, cut_off, budget)]
@@ -123,7 +126,7 @@ def _loose_values(notation: str, text: str, is_key: IsKey, cut_off: bool, budget
         case "table":
             return table_readings(text, cut_off, budget)
         case "labelled_lines":
-            return [labelled_lines(text, is_key, cut_off, budget)]
+            return [labelled_lines(text, is_key, cut_off, budget, left_out)]
         case _:
             return [listed_items(text, cut_off, budget)]
 
@@ -140,7 +143,7 @@ def inside(text: str, is_key: IsKey, budget: Budget) -> Iterator[Any]:
         yield found[0].value
     else:
         for notation in LOOSE_NOTATIONS:
-            yield from filter(None, _loose_values(notation, text, is_key, False, budget))
+            yield from filter(None, _loose_values(notation, text, is_key, False, budget, []))
 
 
 def _whole_literal(text: str, budget: Budget) -> list[Any]:

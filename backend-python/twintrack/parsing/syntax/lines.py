@@ -6,6 +6,7 @@ from textwrap import dedent
 from typing import Any, NamedTuple
 
 from twintrack.parsing.limits import Budget
+from twintrack.parsing.repairs import Repair
 from twintrack.parsing.values import Bare, CutList, CutObject, CutText, gather
 from twintrack.parsing.words import fold, keys, phrase
 
@@ -76,8 +77,14 @@ def prose_before(text: str, is_key: IsKey) -> str:
     return "\n".join(lines[: next((row for row, end in enumerate(ends) if end), 1)])
 
 
-def labelled_lines(text: str, is_key: IsKey, cut_off: bool, budget: Budget) -> dict[str, Any]:
-    """The text's labels and their values. A value may go on over the lines below."""
+def first_label(lines: list[str], is_key: IsKey) -> int | None:
+    """The row of the first line that begins with a key."""
+    labels = (_label(line, is_key) for line in lines[:50])
+    return next((row for row, label in enumerate(labels) if label and label.is_field), None)
+
+
+def labelled_lines(text: str, is_key: IsKey, cut_off: bool, budget: Budget, left_out: list[Repair]) -> dict[str, Any]:
+    """The text's labels and their values. A value may go on over the lines below. Other text goes to `left_out`."""
     lines = text.split("\n")
     budget.spend(3 * len(lines))
     labels = [_label(line, is_key) for line in lines]
@@ -87,6 +94,8 @@ def labelled_lines(text: str, is_key: IsKey, cut_off: bool, budget: Budget) -> d
         label, first = labels[row], row
         row += 1
         if label is None:
+            if any(map(str.isalpha, lines[first][:200])) and not _is_fence(lines[first]):
+                left_out.append(Repair("dropped_remark" if members else "dropped_preamble"))
             members = {} if members and phrase("correction").search(lines[first][:200]) else members
             continue
         if label.is_field or _is_remark(label.key):

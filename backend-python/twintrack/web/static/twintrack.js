@@ -18,19 +18,21 @@ export class TwintrackError extends Error {
 /**
  * Read a route's event stream, and resolve to its `done` event: `{ content, thought, output, meta }`.
  *
- * `onUpdate` gets all that has come so far, `{ text, thought, partial, retry }`. When a new attempt begins, the first
- * three are empty again and `retry` is the reason, so a view that draws what it is given needs no code for retries.
+ * `onUpdate` gets all that has come so far, `{ text, thought, partial, fields, retry }`. When a new attempt begins, the
+ * first three are empty again and `retry` is the reason, so a view that draws what it is given needs no code for
+ * retries. `fields` holds those that are whole and checked, and they stay.
  */
 export async function stream(url, body, { onUpdate, ...options } = {}) {
   const response = await send(url, { ...body, stream: true }, options);
-  const empty = { text: "", thought: "", partial: null, retry: null };
+  const empty = { text: "", thought: "", partial: null, fields: {}, retry: null };
   let state = empty;
   for await (const line of linesOf(response, options.signal)) {
     if (!line.startsWith("data:")) continue;
     const event = objectIn(line.slice("data:".length));
     if (event.type === "done") return event;
     if (event.type === "error") throw new TwintrackError(event.error, event.code);
-    if (event.type === "retry") state = { ...empty, retry: event.reason };
+    if (event.type === "retry") state = { ...empty, fields: state.fields, retry: event.reason };
+    else if (event.type === "field") state = { ...state, fields: { ...state.fields, [event.name]: event.value } };
     else if (event.type === "partial") state = { ...state, partial: event.output };
     else if (event.type === "text") state = { ...state, text: state.text + event.content };
     else if (event.type === "thought") state = { ...state, thought: state.thought + event.content };
@@ -47,8 +49,11 @@ export async function post(url, body, { reviver, ...options } = {}) {
   return objectIn(text, reviver);
 }
 
+/** Read a route that takes no body, such as `/api/spaces`. */
+export const get = (url, options) => post(url, undefined, options);
+
 async function send(url, body, { token, headers, signal }) {
-  const request = { method: "POST", headers: new Headers(headers), body: JSON.stringify(body), signal };
+  const request = { method: body === undefined ? "GET" : "POST", headers: new Headers(headers), body: JSON.stringify(body), signal };
   if (!request.headers.has("Content-Type")) request.headers.set("Content-Type", "application/json");
   if (token && !request.headers.has("Authorization")) request.headers.set("Authorization", `Bearer ${token}`);
   const response = await fetch(url, request).catch((cause) => {

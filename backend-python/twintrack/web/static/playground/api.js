@@ -9,6 +9,7 @@ let asking = null; // Requests that are refused at the same time share one promp
 
 export const stream = (route, body, options) => authorized(twintrack.stream, route, body, options);
 export const post = (route, body, options) => authorized(twintrack.post, route, body, options);
+export const get = (route) => authorized((url, _, options) => twintrack.get(url, options), route);
 
 async function authorized(call, route, body, options) {
   for (;;) {

@@ -3,7 +3,7 @@
 import { showBusy, startComposer } from "./composer.js";
 import { byId, fill } from "./dom.js";
 import { followThread, showEnd } from "./follow.js";
-import { clearHeading, nameChat, offerRenaming, offerTags } from "./heading.js";
+import { clearHeading, nameChat, offerRenaming } from "./heading.js";
 import { instructions } from "./instructions.js";
 import { startSpaces } from "./spaces.js";
 import { suggestStarters } from "./starters.js";
@@ -75,7 +75,6 @@ async function converse(message, signal) {
   }
   retryFailedTip();
   await turn.suggest(history, signal, next);
-  offerTags(() => history, next);
   offerNameAgain();
 }
 

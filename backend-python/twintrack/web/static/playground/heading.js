@@ -10,26 +10,31 @@ let shown = {};
 
 export function clearHeading() {
   draw((shown = {}));
-  for (const place of [outcome, byId("tags"), byId("tags-outcome")]) fill(place);
+  fill(outcome);
   markChosen(null, null);
 }
 
-/** Title and file the chat. Resolves to the `agent` that should answer, if any, and to how final the title is. */
+/** Title, file and tag the chat. Resolves to the `agent` that should answer, if any, and to how final that is. */
 export async function nameChat(messages, signal) {
   const spaces = currentSpaces();
-  const body = { messages, spacesWithAgents: spaces };
-  const onUpdate = ({ partial }) =>
-    draw(partial ? { ...partial, space: partial.space_label, agent: partial.agent_name } : shown);
+  const body = { messages, spaces, questions: 0 }; // Questions are better once the answer is there.
+  // A checked field replaces the model's own text for it.
+  const onUpdate = ({ partial, fields }) => {
+    const written = partial ? { ...partial, spaceLabel: partial.space_label, agentName: partial.agent_name } : shown;
+    draw({ ...written, ...fields });
+  };
   try {
-    const options = { signal, onUpdate };
-    const { output, meta } = await streamInto(outcome, "Naming the chat", "title-space-agent", body, options);
-    const { title, emojis, spaceLabel, agentName } = output;
-    shown = { title, emojis, space: spaceLabel ?? "None", agent: agentName ?? "None" };
+    const { output, meta } = await streamInto(outcome, "Naming the chat", "describe-chat", body, { signal, onUpdate });
+    const { title, spaceLabel, agentName } = output;
+    shown = { ...output, spaceLabel: spaceLabel ?? "None", agentName: agentName ?? "None" };
     markChosen(spaceLabel, agentName);
-    if (meta.provisional) outcome.append(element("p", {}, "This title is provisional. The next message replaces it."));
+    // Tags alone are not worth another request before each answer.
+    const failed = Object.keys(meta.failed).filter((name) => name !== "tags");
+    const provisional = meta.provisional && (failed.length > 0 || !meta.failed.tags);
+    if (provisional) outcome.append(element("p", {}, "This title is provisional. The next message replaces it."));
     announce(`Title: ${title}. Space: ${spaceLabel ?? "none"}. Agent: ${agentName ?? "none"}.`);
     const agent = spaces.find(({ label }) => label === spaceLabel)?.agents.find(({ name }) => name === agentName);
-    return { agent, provisional: meta.provisional, fellBack: meta.track === "fallback" };
+    return { agent, provisional, fellBack: failed.length > 0 };
   } finally {
     draw(shown);
   }
@@ -40,26 +45,12 @@ export function offerRenaming(error, tryAgain) {
   else outcome.querySelector(".reason")?.after(tryAgainButton(tryAgain));
 }
 
-/** Tags cost a call, which a local model would make the next reply wait for, so they come on request. */
-export function offerTags(currentMessages, enqueue) {
-  const [tags, place] = [byId("tags"), byId("tags-outcome")];
-  const button = element("button.quiet", { type: "button", onclick: () => enqueue(load) }, "Suggest tags");
-  async function load(signal) {
-    try {
-      const { output } = await streamInto(place, "Tagging", "tags", { messages: currentMessages() }, { signal });
-      if (output.tags.length) fill(tags, output.tags.map((tag) => element("span", { dir: "auto" }, tag)));
-    } catch (error) {
-      showFailure(place, error);
-    }
-  }
-  if (!tags.hasChildNodes()) fill(tags, button);
-}
-
-function draw({ title, emojis, space, agent }) {
+function draw({ title, emojis, spaceLabel, agentName, tags }) {
   byId("title").textContent = textOf(title) || "Untitled chat";
   byId("title").classList.toggle("untitled", !textOf(title));
   byId("emoji").textContent = textsOf(emojis)[0] ?? "";
-  byId("space").textContent = textOf(space);
-  byId("agent").textContent = textOf(agent) || "…";
-  byId("route").hidden = !textOf(space);
+  byId("space").textContent = textOf(spaceLabel);
+  byId("agent").textContent = textOf(agentName) || "…";
+  byId("route").hidden = !textOf(spaceLabel);
+  fill(byId("tags"), textsOf(tags).map((tag) => element("span", { dir: "auto" }, tag)));
 }

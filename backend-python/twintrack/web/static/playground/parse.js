@@ -6,19 +6,19 @@ import { MENDED, REFUSED, SCHEMA, SPACES } from "./examples.js";
 import { badge, offerUndo, repairList, showFailure } from "./outcome.js";
 import { counted, duration } from "./words.js";
 
-const ROUTING = ["title_space", "title_space_agent", "agent"];
+const SPACE_KEYS = ["spaces", "currentSpace"];
 const TEXT_FIELDS = ["reply", "task", "schema", "spaces"];
 
 const form = byId("parse-form");
 const fields = form.elements;
 const reading = byId("reading");
+const options = byId("task-options");
 
+let tasks = {}; // For each task that the service has, the JSON Schemas of its parameters.
 let request = null;
 let isOwn = false; // The form holds something that the visitor typed.
 
-export function startParse() {
-  fill(byId("mended-examples"), MENDED.map(exampleButton));
-  fill(byId("refused-examples"), REFUSED.map(exampleButton));
+export async function startParse() {
   form.oninput = () => {
     isOwn = true;
     request?.abort();
@@ -32,7 +32,36 @@ export function startParse() {
     event.preventDefault();
     parse().then(showReading);
   };
-  tryExample(MENDED[0]);
+  fields.task.onchange = showOptions;
+  try {
+    await listTasks();
+    fill(byId("mended-examples"), MENDED.map(exampleButton));
+    fill(byId("refused-examples"), REFUSED.map(exampleButton));
+    if (!isOwn) tryExample(MENDED[0]);
+  } catch (error) {
+    showFailure(reading, error, startParse);
+  }
+}
+
+async function listTasks() {
+  const listed = (await api.get("tasks")).tasks;
+  tasks = Object.fromEntries(listed.map(({ name, inputs }) => [name, inputs.properties]));
+  fields.task.prepend(...listed.map(({ name, description }) => element("option", { value: name, title: description }, name)));
+}
+
+const takesSpaces = (task) => SPACE_KEYS.some((key) => key in (tasks[task] ?? {}));
+const isText = (shape) => (shape.anyOf ?? [shape]).some(({ type }) => type === "string");
+
+/** A box for the chat, and one for each of the task's other parameters. */
+function showOptions() {
+  const own = Object.entries(tasks[fields.task.value] ?? {}).filter(([key]) => !SPACE_KEYS.includes(key));
+  const box = ([key, shape]) => {
+    const input = element("input", { placeholder: shape.description ?? "", autocomplete: "off" });
+    Object.assign(input.dataset, { key, kind: isText(shape) ? "text" : "json" });
+    return element("label", {}, key, input);
+  };
+  options.hidden = own.length === 0;
+  fill(options.lastElementChild, [["message", { type: "string", description: "The user’s message." }], ...own].map(box));
 }
 
 function exampleButton(example) {
@@ -52,6 +81,7 @@ function setForm(texts, cutOff, exampleName) {
   for (const key of TEXT_FIELDS) fields[key].value = texts[key];
   fields.cutOff.checked = cutOff;
   isOwn = exampleName === null;
+  showOptions();
   showForm(exampleName);
   return parse();
 }
@@ -63,7 +93,7 @@ function showReading() {
 
 function showForm(exampleName) {
   byId("schema-field").hidden = fields.task.value !== "custom";
-  byId("offered-field").hidden = !ROUTING.includes(fields.task.value);
+  byId("offered-field").hidden = !takesSpaces(fields.task.value);
   for (const button of document.querySelectorAll(".examples button")) {
     button.setAttribute("aria-current", button.textContent === exampleName);
   }
@@ -88,9 +118,13 @@ function bodyInForm() {
   const task = fields.task.value;
   const body = { reply: fields.reply.value, finishReason: fields.cutOff.checked ? "length" : "stop" };
   if (task === "custom") return { ...body, schema: jsonIn(fields.schema, "The schema") };
-  if (!ROUTING.includes(task)) return { ...body, task };
+  for (const input of options.querySelectorAll("input")) {
+    const { key, kind } = input.dataset;
+    if (input.value.trim()) body[key] = kind === "text" ? input.value : jsonIn(input, key);
+  }
+  if (!takesSpaces(task)) return { ...body, task };
   const spaces = [jsonIn(fields.spaces, "The list of spaces")].flat();
-  return { ...body, task, spaces: task === "agent" ? spaces.slice(0, 1) : spaces };
+  return { ...body, task, spaces, currentSpace: spaces[0] };
 }
 
 function jsonIn(field, what) {

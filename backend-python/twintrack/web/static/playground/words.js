@@ -52,6 +52,8 @@ export const REPAIRS = {
   dropped_emoji: "Dropped an extra emoji, or a word given for one",
   unknown_label: "Dropped a label that was not offered",
   masked: "Hid a password, a key or a card number",
+  dropped_link: "Dropped a link that the chat did not have",
+  clipped_chat: "Showed the model only a part of the chat",
   shortened: "Cut it to the length allowed",
   fewer_spaces: "Offered only some of the spaces",
 };
