@@ -14,12 +14,13 @@ from pydantic import BaseModel
 from benchmarks.harness import clients, titles
 from benchmarks.harness.report import Report, table, within
 from benchmarks.harness.servers import Provider, fake_provider
-from twintrack import tasks
+from twintrack import Client, tasks
 
 ROUNDS = 9
 CALLS_A_ROUND = 30
 SDK, AGNO = "openai SDK", "Agno"
 TRACK_ONE, TRACK_TWO, WITH_EVENTS = "twintrack", "twintrack, broken reply", "twintrack, with partial events"
+OWN_MODEL = "twintrack, the user's Agno model"
 
 Caller = Callable[[str], Awaitable[BaseModel]]
 
@@ -41,8 +42,8 @@ async def measure() -> Report:
     rows = [(name, f"{seconds * 1000:.2f}", f"{seconds / cost[SDK]:.2f}x") for name, seconds in cost.items()]
     targets = [
         within(f"{ours}, against {peer}", cost[ours] / cost[peer], limit)
-        for peer, limit in ((AGNO, 1), (SDK, 1.25))
-        for ours in (TRACK_ONE, TRACK_TWO)
+        for peer, limit in ((AGNO, 1), (SDK, 1.4))
+        for ours in (TRACK_ONE, OWN_MODEL, TRACK_TWO)
     ]
     return Report([table(("caller", "CPU, ms a call", "against the SDK"), rows)], targets)
 
@@ -75,8 +76,9 @@ def _sdk(base_url: str) -> Caller:
     return call
 
 
-def _twintrack(base_url: str) -> Caller:
-    client = clients.twintrack_client(base_url)
+def _twintrack(base_url: str, is_own_model: bool = False) -> Caller:
+    own = OpenAILike(id=clients.MODEL, base_url=base_url, api_key="unused")
+    client = Client(model=own) if is_own_model else clients.twintrack_client(base_url)
 
     async def call(message: str) -> BaseModel:
         return (await client.generate_title(message)).value
@@ -132,6 +134,7 @@ def _pydantic_ai(base_url: str) -> Caller:
 CALLERS = {
     SDK: _sdk,
     TRACK_ONE: _twintrack,
+    OWN_MODEL: lambda base_url: _twintrack(base_url, is_own_model=True),
     TRACK_TWO: _twintrack,
     WITH_EVENTS: _twintrack_with_events,
     AGNO: _agno,

@@ -37,7 +37,7 @@ async def _under_a_limit(provider: Provider) -> tuple[list[str], list[Target]]:
         Target(f"{SOME} calls: at least 380 answers", str(answers), answers >= 380),
         Target(f"{SOME} calls: under 800 requests", str(requests), requests < 800),
         within(f"{MANY:,} calls: the longest, against the deadline", last / DEADLINE, 1.05),
-        Target(f"{MANY:,} calls: most of the provider's capacity", f"{used:.0%}", used > 0.5),
+        Target(f"{MANY:,} calls: 90% of the provider's capacity", f"{used:.0%}", used >= 0.9),
     ]
 
 

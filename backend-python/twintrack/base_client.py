@@ -58,8 +58,6 @@ class BaseClient:
             on_report: Sees a `Report` of every call, those that raise too. It may be a coroutine function.
             embedder: Shortlists many spaces: the name of an embedding model of the provider's, or an Agno embedder.
         """
-        self._on_result = on_result
-        self._on_report: Observer | None = None
         self._chat = StreamChatService(
             provider=provider,
             base_url=base_url,
@@ -73,6 +71,7 @@ class BaseClient:
             cache_dir=cache_dir,
             embedder=embedder,
         )
+        self._chat.observers = [self._observer(_of_results(on_result))] if on_result else []
         self._configure(
             None,
             metadata,
@@ -106,7 +105,7 @@ class BaseClient:
             extra_body: Is added to this client's, key by key.
             extra_headers: Are added to this client's, which a `model` at another address does not get.
             metadata: Is added to this client's.
-            on_report: Replaces this client's.
+            on_report: Runs beside this client's.
         """
         other = copy.copy(self)
         other._configure(
@@ -129,7 +128,7 @@ class BaseClient:
     ) -> None:
         if not isinstance(metadata, Mapping | None):
             raise ConfigError('metadata is a mapping, such as {"tenant": "acme"}.')
-        chat, self._on_report = self._chat, on_report or self._on_report
+        chat = self._chat
         main = chat.models[0] if model is None else chat.known.named(model)
         inherited = chat.options if main.address == chat.models[0].address else chat.options.without_headers()
         self._chat = variant(
@@ -137,9 +136,12 @@ class BaseClient:
             models=[main, *(backup for backup in chat.models[1:] if backup is not main)],
             options=inherited.updated(**options),
             metadata={**chat.metadata, **(metadata or {})},
-            observers=[each for each in (self._on_report, _of_results(self._on_result)) if each],
+            observers=[*chat.observers, *([self._observer(on_report)] if on_report else [])],
         )
 
+    def _observer(self, observer: Observer) -> Observer:
+        return observer
 
-def _of_results(on_result: Callable[[Result[Any]], object] | None) -> Observer | None:
-    return (lambda report: report.result and on_result(report.result)) if on_result else None
+
+def _of_results(on_result: Callable[[Result[Any]], object]) -> Observer:
+    return lambda report: report.result and on_result(report.result)

@@ -30,7 +30,7 @@ _LOW_EFFORT = {"reasoning_effort": "low"}
 _BY_EFFORT = (_NO_EFFORT, _LOW_EFFORT)
 _BY_OPENAIS_EFFORT = (_NO_EFFORT, {"reasoning_effort": "minimal"}, _LOW_EFFORT)
 _BY_SWITCH = ({"enable_thinking": False},)
-_BY_TEMPLATE = ({"chat_template_kwargs": {"enable_thinking": False}},)
+_BY_TEMPLATE = ({"chat_template_kwargs": {"enable_thinking": False, "thinking": False}},)  # Qwen's, and Kimi's.
 _NO_REASONING = {"reasoning": {"enabled": False}}
 _SPLIT = {"reasoning_split": True}  # Moves MiniMax's reasoning out of the text.
 
@@ -98,8 +98,17 @@ class Endpoint:
         return PRESETS[self.provider] if self.provider else Preset(self.base_url)
 
     @property
+    def thinking_off(self) -> tuple[Mapping[str, Any], ...]:
+        return (_LOW_EFFORT,) if self.provider and always_thinks(self.model) else self.preset.thinking_off
+
+    @property
     def is_loopback(self) -> bool:
         return is_loopback(urlsplit(self.base_url).hostname or "")
+
+
+def always_thinks(model: str) -> bool:
+    """gpt-oss ignores a request for no reasoning, and takes one for little."""
+    return "gpt-oss" in model.lower()
 
 
 @lru_cache(maxsize=256)

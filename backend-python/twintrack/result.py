@@ -80,4 +80,5 @@ def counts(model: str | None, attempts: int, ms: int, usage: Usage) -> dict[str,
         "output_tokens": usage.output_tokens,
         "total_tokens": usage.total_tokens,
     }
+    tokens |= {name: count for name in ("cached_tokens", "reasoning_tokens") if (count := getattr(usage, name))}
     return {"model": model, "attempts": attempts, "ms": ms, "usage": tokens}

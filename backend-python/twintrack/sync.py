@@ -1,9 +1,12 @@
 """The calls, blocking. They are safe from any thread, and from a notebook whose own event loop is running."""
 
 import asyncio
+import contextvars
 import functools
+import inspect
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
 from typing import Any, Concatenate
 
@@ -13,6 +16,7 @@ from twintrack.client import Keyed, Method, P, R, default_client, described_as
 from twintrack.events import TaskEvent
 from twintrack.forking import after_fork
 from twintrack.generation.batch import Batch, Outcome
+from twintrack.generation.report import Observer, Report
 from twintrack.result import S
 from twintrack.task import T, Task
 
@@ -32,6 +36,8 @@ __all__ = [
     "starter_questions",
 ]
 
+_THREAD = "twintrack-sync"
+
 
 class _Background:
     """One long-lived event loop, which keeps connections open between calls."""
@@ -48,7 +54,7 @@ class _Background:
         with self._starting:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
-                threading.Thread(target=self._loop.run_forever, name="twintrack", daemon=True).start()
+                threading.Thread(target=self._loop.run_forever, name=_THREAD, daemon=True).start()
             return self._loop
 
 
@@ -56,7 +62,7 @@ _background = _Background()
 
 
 def _wait_for(work: Coroutine[Any, Any, R]) -> R:
-    if threading.current_thread().name == "twintrack":
+    if threading.current_thread().name.startswith(_THREAD):
         work.close()
         raise RuntimeError("A blocking call cannot be made from within another; await the async one here.")
     future = asyncio.run_coroutine_threadsafe(work, _background.loop())
@@ -96,6 +102,23 @@ class Client(BaseClient):
         twin = object.__new__(AsyncClient)
         vars(twin).update(vars(self))
         return twin
+
+    def _observer(self, observer: Observer) -> Observer:
+        """All blocking clients share one event loop, which an observer must not hold up. Its calls take turns."""
+        turns = threading.Lock()
+
+        async def in_a_thread(report: Report) -> None:
+            def observe() -> object:
+                with turns:
+                    return observer(report)
+
+            thread = ThreadPoolExecutor(1, _THREAD)
+            observed = thread.submit(contextvars.copy_context().run, observe)
+            thread.shutdown(wait=False)
+            if inspect.isawaitable(pending := await asyncio.wrap_future(observed)):
+                await pending
+
+        return in_a_thread
 
     def stream(
         self, task: Task[T, S], *, deadline: float | None = None, fallback: bool = True

@@ -171,7 +171,7 @@ async def test_a_missing_key_raises(provider, name):
 async def test_a_rejected_schema_steps_down_into_the_prompt(provider, kind, client):
     provider.script(Fail(400, "The schema is too complex."), kind.says('{"total": 15}'))
     task = tasks.custom(Bill, MESSAGE)
-    assert (await client.run(task)).attempts == 2
+    assert (await client.run(task)).value.total == 15
     assert json.dumps(provider.requests[1]).count("properties") == 1
 
 
@@ -208,7 +208,7 @@ async def test_a_map_goes_to_claude_in_the_prompt(provider):
 
 async def test_an_agno_model_steps_down_from_streaming(provider):
     provider.script(lambda body: Fail(400, "You may not stream.") if body.get("stream") else GOOD)
-    assert (await Client(model=KINDS["OpenAIChat"].model(provider.url, KEY)).generate_title(MESSAGE)).attempts == 2
+    assert (await Client(model=KINDS["OpenAIChat"].model(provider.url, KEY)).generate_title(MESSAGE)).attempts == 3
 
 
 async def test_leaving_closes_an_agno_model_s_connection(provider):
@@ -242,3 +242,23 @@ async def test_a_class_that_tells_no_finish_reason_gives_no_value_that_may_be_cu
     assert (await twintrack.Client(model=Untold(id='{"total": 15}')).generate(Bill, MESSAGE)).value.total == 15
     with pytest.raises(ParseError, match="cut off"):
         await twintrack.Client(model=Untold(id="total: 15")).generate(Bill, MESSAGE)
+
+
+async def test_ollama_s_thinking_is_turned_off_and_still_read(provider):
+    reply = ollama_says(GOOD)
+    reply.body["message"]["thinking"] = "Hm."
+    provider.script(reply)
+    async with Client(model=KINDS["Ollama"].model(provider.url, KEY)).stream(tasks.title(MESSAGE)) as events:
+        assert [event async for event in events][-1].thought == "Hm." and provider.requests[0]["think"] is False
+
+
+async def test_cached_input_and_thoughts_are_counted(provider):
+    claude, gemini = claude_says(GOOD), gemini_says(GOOD)
+    claude.body = claude.body.replace('"input_tokens": 11', '"input_tokens": 11, "cache_read_input_tokens": 100')
+    gemini.body = gemini.body.replace('"promptTokenCount": 11', '"promptTokenCount": 11, "thoughtsTokenCount": 50')
+    provider.script(claude, gemini)
+    usages = [
+        (await Client(model=KINDS[name].model(provider.url, KEY)).generate_title(MESSAGE)).usage
+        for name in ("Claude", "Gemini")
+    ]
+    assert usages == [twintrack.Usage(111, 7, cached_tokens=100), twintrack.Usage(11, 57, reasoning_tokens=50)]

@@ -143,10 +143,10 @@ async def test_an_agno_model_s_error_is_raised_and_not_printed(provider, capfd):
 
 
 async def test_an_agno_model_gets_the_stop_sequence_until_it_rejects_one(provider):
-    provider.script(Fail(400, "stop is not supported"), "Final Answer: Yes.")
+    provider.script(lambda body: Fail(400, "stop is not supported") if "stop" in body else "Final Answer: Yes.")
     client = Client(model=OpenAILike(id="own", base_url=provider.url))
     assert [(await client.run_agent("Well?", [])).answer for _ in range(2)] == ["Yes.", "Yes."]
-    assert [request.get("stop") for request in provider.requests] == [["\nObservation:"], None, None]
+    assert [request.get("stop") for request in provider.requests] == [["\nObservation:"], None, ["END"], None]
 
 
 async def test_endless_whitespace_ends_a_reply(provider, service):

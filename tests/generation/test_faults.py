@@ -4,7 +4,6 @@ import asyncio
 import json
 import logging
 import threading
-from dataclasses import replace
 
 import httpx
 import pytest
@@ -177,29 +176,12 @@ async def test_a_wrong_key_raises_even_where_the_backup_only_refuses(script):
         await script(fails(401), says(""), says(""), backup_models=["spare"]).generate_title(MESSAGE)
 
 
-async def test_a_rejected_format_steps_down_and_is_remembered(script):
-    rejection = fails(400, "This response_format type is unavailable now")
-    client = script(rejection, rejection, says(GOOD), says(GOOD))
-    assert [(await client.generate_title(MESSAGE)).attempts for _ in range(2)] == [3, 1]
-    formats = [body.get("response_format", {}).get("type") for body in script.bodies]
-    assert formats == ["json_schema", "json_object", None, None]
-
-
 async def test_another_rejected_parameter_steps_down_alone(script):
-    client = script(fails(400, "API 调用参数有误"), says(GOOD), provider="glm")
+    client = script(fails(400, "API 调用参数有误"), says(GOOD), says("OK"), provider="glm")
     await client.generate_title(MESSAGE)
-    first, second = script.bodies
+    first, second, *_ = script.bodies
     assert (first["thinking"], "thinking" in second, second["reasoning_effort"]) == ({"type": "disabled"}, False, "low")
     assert second["response_format"] == {"type": "json_object"}
-
-
-async def test_a_rejected_schema_is_remembered_for_that_schema_alone(script):
-    client = script(fails(400, "Invalid schema for response_format"), says(GOOD), says(GOOD), says('{"a": 1}'))
-    for _ in range(2):
-        await client.generate_title(MESSAGE)
-    await client.generate({"properties": {"a": {}}}, MESSAGE)
-    formats = [body["response_format"]["type"] for body in script.bodies]
-    assert formats == ["json_schema", "json_object", "json_object", "json_schema"]
 
 
 async def test_a_400_about_something_else_is_not_repeated(script):
@@ -270,13 +252,6 @@ async def test_the_result_is_the_same_however_the_stream_is_split(provider, clie
     async with client.stream(tasks.title(MESSAGE)) as stream:
         done = [event async for event in stream][-1]
     assert (done.thought, done.output.title, done.result.track) == ("Bread?", "Dense Bread", "recovered")
-
-
-async def test_one_caller_s_temperature_out_of_range_is_not_remembered(script):
-    client = script(fails(400, "temperature must be within [0, 1]"), says(GOOD), says(GOOD))
-    for temperature in (1.5, 0):
-        await client.run(replace(tasks.title(MESSAGE), temperature=temperature))
-    assert [body.get("temperature") for body in script.bodies] == [1.5, None, 0]
 
 
 async def test_moderation_is_no_wrong_key(script):

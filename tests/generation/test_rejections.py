@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, HttpUrl
 
 from tests.support.provider import Fail, Raw, Say, chunk, sse
 from twintrack import Client, ConfigError, ProviderError, StreamChatService, Task
+from twintrack.generation import downgrade
 from twintrack.presets import PRESETS
 
 GOOD = '{"title": "Dense Bread", "emojis": []}'
@@ -161,13 +162,14 @@ async def test_messages_are_joined_where_roles_must_alternate(provider):
     provider.script(unless(lambda body: len(body["messages"]) > 2, Fail(400, "Roles must alternate."), "Hello"))
     chat = [{"role": "system", "content": "Be kind."}, {"content": "One"}, {"content": [{"type": "text", "text": "2"}]}]
     await StreamChatService(base_url=provider.url, model="m").run_agent_completion(chat)
-    system, user = provider.requests[-1]["messages"]
+    system, user = provider.requests[1]["messages"]
     assert system["role"] == "system" and [part["text"] for part in user["content"]] == ["One", "2"]
 
 
 async def test_a_model_without_the_mode_is_not_offered_another_schema(provider, client):
-    provider.script(Fail(400, "json_schema is not supported with this model"), GOOD, '{"feeling": "calm"}')
+    provider.script(unless(has_schema, Fail(400, "json_schema is not supported with this model")))
     await client.generate_title(MESSAGE)
+    provider.script('{"feeling": "calm"}')
     assert (await client.run(MOOD)).attempts == 1 and not has_schema(provider.requests[-1])
 
 
@@ -239,7 +241,7 @@ def test_azure_needs_an_address_and_its_key_goes_to_no_other(monkeypatch):
         Client(provider="azure", model="m")
     urls = ("https://acme.openai.azure.com/openai/v1", "https://openai.azure.com.example.com/v1")
     services = (StreamChatService(provider="azure", base_url=url, model="m") for url in urls)
-    assert [service.models[0].endpoint.api_key for service in services] == ["azure-key", None]
+    assert [service.models[0].model.endpoint.api_key for service in services] == ["azure-key", None]
 
 
 @pytest.mark.parametrize("proxy", ["socks5://127.0.0.1:9", "socks://127.0.0.1:9", "http://127.0.0.1:9"])
@@ -254,3 +256,64 @@ async def test_another_model_is_called_through_the_proxy(provider, monkeypatch):
     monkeypatch.setenv("all_proxy", "socks5://127.0.0.1:9")
     provider.script(GOOD)
     assert (await Client(base_url="http://provider.test/v1", model="m").generate_title(MESSAGE)).track == "structured"
+
+
+async def test_a_rejected_format_steps_down_and_is_remembered_for_a_while(provider, client, monkeypatch):
+    provider.script(unless(lambda body: "response_format" in body, Fail(400, "This response_format is unavailable")))
+    assert [(await client.generate_title(MESSAGE)).attempts for _ in range(2)] == [5, 1]
+    later = downgrade.time.monotonic() + downgrade.SECONDS_REMEMBERED
+    monkeypatch.setattr(downgrade, "time", type("Later", (), {"monotonic": lambda: later}))
+    provider.script(GOOD)
+    await client.generate_title(MESSAGE)
+    assert has_schema(provider.requests[0])
+
+
+async def test_a_rejected_schema_is_remembered_for_that_schema_alone(provider, client):
+    rejects = unless(
+        lambda body: has_schema(body) and "emojis" in str(body["response_format"]), Fail(400, "Bad schema")
+    )
+    provider.script(rejects)
+    assert [(await client.generate_title(MESSAGE)).attempts for _ in range(2)] == [4, 1]
+    provider.script('{"feeling": "calm"}')
+    await client.run(MOOD)
+    assert has_schema(provider.requests[0])
+
+
+@pytest.mark.parametrize(("name", "odd", "usual"), [("max_tokens", 1, 100), ("temperature", 1.5, 0.2)])
+async def test_one_caller_s_value_costs_no_other_their_parameter(provider, client, name, odd, usual):
+    provider.script(
+        unless(lambda body: odd in (body.get(name), body.get("max_completion_tokens")), Fail(400, f"Bad {name}"))
+    )
+    assert (await client.with_options(**{name: odd}).generate_title(MESSAGE)).track == "structured"
+    await client.with_options(**{name: usual}).generate_title(MESSAGE)
+    assert provider.requests[-1][name] == usual
+
+
+async def test_a_passing_rejection_does_not_turn_thinking_back_on(provider):
+    provider.script(Fail(400, "API 调用参数有误"), GOOD)
+    client = Client(provider="glm", base_url=provider.url, model="m")
+    for _ in range(2):
+        await client.generate_title(MESSAGE)
+    assert provider.requests[-1]["thinking"] == {"type": "disabled"}
+
+
+async def test_a_mistral_tokenizer_on_vllm_loses_only_the_switch(provider):
+    failure = Fail(400, "chat_template is not supported for Mistral tokenizers.")
+    provider.script(unless(lambda body: "chat_template_kwargs" in body, failure))
+    result = await Client(provider="vllm", base_url=provider.url, model="m").generate_title(MESSAGE)
+    assert result.track == "structured" and provider.requests[0]["chat_template_kwargs"]["thinking"] is False
+
+
+async def test_gpt_oss_is_asked_to_think_little(provider):
+    provider.script(GOOD)
+    await Client(provider="ollama", base_url=provider.url, model="gpt-oss:20b").generate_title(MESSAGE)
+    assert provider.requests[0]["reasoning_effort"] == "low"
+
+
+@pytest.mark.parametrize("member", [{"type": "string", "pattern": "^(?!x)"}, {"$ref": "#/properties/payment_method"}])
+async def test_strict_mode_is_not_claimed_and_a_field_s_name_is_no_empty_account(provider, client, member):
+    fields = {"payment_method": {"type": "string"}, "other": member}
+    failure = Fail(400, "Invalid schema: see ('properties', 'payment_method')")
+    provider.script(unless(has_schema, failure, '{"payment_method": "card", "other": "a"}'))
+    await client.generate({"type": "object", "properties": fields, "required": [*fields]}, MESSAGE)
+    assert provider.requests[0]["response_format"]["json_schema"]["strict"] is False

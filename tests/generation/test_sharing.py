@@ -5,13 +5,14 @@ import multiprocessing
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
 
 import pytest
 
 import twintrack
-from tests.support.provider import Fail, Say
+from tests.support.provider import Fail, Say, chunk, sse
 from twintrack import Client, ProviderError
-from twintrack.chat import health
+from twintrack.generation import breaker
 from twintrack.generation.off_loop import off_loop
 
 GOOD = '{"title": "Dense Bread", "emojis": []}'
@@ -51,11 +52,89 @@ def with_backup(provider):
     return Client(base_url=provider.url, model="main", backup_models="spare", deadline=30)
 
 
-async def test_a_hung_model_is_passed_over_after_three_calls(provider, with_backup):
+async def test_a_hung_model_is_passed_over_after_three_calls_and_a_probe(provider):
     provider.script(by_model(main=Say(hold=threading.Event()), spare=GOOD))
-    for _ in range(6):
-        assert (await with_backup.generate_title(MESSAGE, deadline=1)).model == "spare"
-    assert asked(provider) == ["main", "spare"] * 3 + ["spare"] * 3
+    client = Client(base_url=provider.url, model="main", backup_models="spare", deadline=1)
+    for _ in range(8):
+        assert (await client.generate_title(MESSAGE)).model == "spare"
+    assert asked(provider)[:4] == ["main", "spare"] * 2 and asked(provider)[-3:] == ["spare"] * 3
+
+
+async def test_callers_own_troubles_put_no_model_out(provider, with_backup):
+    def reply(body):
+        if "Bearer wrong" in provider.headers[-1].values():
+            return Fail(401)
+        return Say(GOOD, pause=0.1, size=100) if "hurry" in str(body) else Fail(500) if "poison" in str(body) else GOOD
+
+    provider.script(lambda body: reply(body) if body["model"] == "main" else GOOD)
+    tenant = with_backup.with_options(extra_headers={"Authorization": "Bearer wrong"})
+    for client, message, deadline in [
+        (tenant, MESSAGE, 30),
+        (with_backup, "hurry up", 0.05),
+        (with_backup, "poison", 30),
+    ]:
+        for _ in range(4):
+            await client.generate_title(message, deadline=deadline)
+        assert (await with_backup.generate_title(MESSAGE)).model == "main"
+
+
+async def test_one_tenant_s_429_holds_back_no_other_and_a_request_id_is_no_tenant(provider, client):
+    provider.script(Say(hold=threading.Event()), Fail(429, headers={"Retry-After": "600"}), GOOD)
+    limited, other = (client.with_options(extra_headers={"Authorization": f"Bearer {key}"}) for key in "ab")
+    busy = asyncio.create_task(limited.generate_title(MESSAGE))
+    await asyncio.to_thread(provider.asked.wait, 30)
+    callers = (limited, other, client, limited.with_options(extra_headers={"X-Request-Id": "7"}))
+    assert [(await each.generate_title(MESSAGE)).reason for each in callers] == [
+        "rate_limited",
+        None,
+        None,
+        "rate_limited",
+    ]
+    busy.cancel()
+
+
+async def test_a_limit_that_was_set_holds_for_all_tenants_together(provider):
+    provider.script(counter := Counter(100))
+    client = Client(base_url=provider.url, model="m", max_concurrency=2, deadline=120)
+    tenants = (client.with_options(extra_headers={"X-Api-Key": str(number)}) for number in range(8))
+    await asyncio.gather(*(each.generate_title(MESSAGE, fallback=False) for each in tenants))
+    assert counter.peak <= 2
+
+
+async def test_a_live_call_goes_before_bulk_work(provider):
+    provider.script(GOOD)
+    client = Client(base_url=provider.url, model="m", per_minute=600, max_concurrency=40, deadline=120)
+    async with aclosing(client.map(twintrack.tasks.title(f"Old chat {n}") for n in range(1000))) as outcomes:
+        await anext(outcomes)
+        sent = len(provider.requests)
+        await client.generate_title(MESSAGE, fallback=False)
+    assert next(n for n, body in enumerate(provider.requests) if MESSAGE in str(body)) <= sent + 2
+
+
+def test_a_blocking_observer_stalls_no_other_client(provider):
+    provider.script(GOOD)
+    entered, release = threading.Event(), threading.Event()
+    slow = twintrack.sync.Client(
+        base_url=provider.url, model="m", on_report=lambda _: entered.set() or release.wait(60)
+    )
+    with ThreadPoolExecutor() as threads:
+        stalled = threads.submit(slow.generate_title, MESSAGE)
+        entered.wait(30)
+        assert twintrack.sync.Client(base_url=provider.url, model="m").generate_title(MESSAGE).track == "structured"
+        assert not stalled.done()
+        release.set()
+
+
+async def test_each_request_is_reported_with_its_model_to_a_copy_s_observer_and_its_parent_s(provider):
+    counts = {"prompt_tokens": 100, "completion_tokens": 9, "total_tokens": 500}
+    counts |= {"prompt_tokens_details": {"cached_tokens": 60}, "completion_tokens_details": {"reasoning_tokens": 391}}
+    spare = sse(chunk({"content": GOOD}, "stop", usage=counts))
+    provider.script(by_model(main=sse(chunk({"content": "<title>"}, "stop")), spare=spare))
+    billed, seen = [], []
+    client = Client(base_url=provider.url, model="main", backup_models="spare", on_report=billed.append)
+    await client.with_options(on_report=seen.append).generate_title(MESSAGE)
+    sent = [(each.model, each.usage) for each in billed[0].requests]
+    assert billed == seen and sent == [("main", None), ("main", None), ("spare", twintrack.Usage(100, 400, 60, 391))]
 
 
 async def test_a_single_call_tries_it_again_and_its_answer_brings_the_rest_back(provider, with_backup, monkeypatch):
@@ -64,7 +143,7 @@ async def test_a_single_call_tries_it_again_and_its_answer_brings_the_rest_back(
         await with_backup.generate_title(MESSAGE)
     provider.script(GOOD)
     later = time.monotonic() + 10
-    monkeypatch.setattr(health, "time", type("Later", (), {"monotonic": lambda: later}))
+    monkeypatch.setattr(breaker, "time", type("Later", (), {"monotonic": lambda: later}))
     together = await asyncio.gather(*(with_backup.generate_title(MESSAGE) for _ in range(4)))
     assert [result.model for result in together] == ["main", "spare", "spare", "spare"]
     assert (await with_backup.generate_title(MESSAGE)).model == "main"
@@ -93,7 +172,7 @@ async def test_a_wrong_key_still_raises_while_its_model_is_passed_over(provider,
     for _ in range(5):
         with pytest.raises(ProviderError, match="API key"):
             await with_backup.generate_title(MESSAGE)
-    assert asked(provider).count("main") == 3
+    assert asked(provider).count("main") == 4  # The last was the probe.
 
 
 async def test_gathered_calls_find_the_limit(provider, client):

@@ -6,6 +6,7 @@ from tests.support.provider import Say
 pytest.importorskip("langchain_openai")
 
 from langchain_core.exceptions import OutputParserException
+from langchain_core.messages import AIMessage
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_openai import ChatOpenAI
 
@@ -43,3 +44,11 @@ def test_bare_text_is_judged_by_its_brackets():
     assert parser.invoke("[1, 2]") == [1, 2]
     with pytest.raises(OutputParserException):
         parser.invoke("[1, 2")
+
+
+@pytest.mark.parametrize("reason", ["stopstop", "COMPLETE"])
+def test_other_spellings_of_a_clean_stop(reason):
+    message = AIMessage("total: 15", response_metadata={"finish_reason": reason})
+    assert langchain.OutputParser({"properties": {"total": {"type": "integer"}}, "required": ["total"]}).invoke(message) == {
+        "total": 15
+    }

@@ -3,7 +3,7 @@ import json
 import pytest
 from pydantic import BaseModel, field_validator
 
-from tests.support.provider import Say, tool_call
+from tests.support.provider import Say, chunk, sse, tool_call
 
 pytest.importorskip("pydantic_ai")
 
@@ -64,3 +64,15 @@ async def test_a_stream_ends_in_the_value(make, provider):
     provider.script("{'count': 1500}")
     async with make(Order).run_stream("1500") as run:
         assert {each.count async for each in run.stream_output(debounce_by=None)} == {1500}
+
+
+async def test_words_before_a_streamed_call_do_not_cost_it(make, provider):
+    call = {
+        "index": 0,
+        "id": "1",
+        "type": "function",
+        "function": {"name": "final_result", "arguments": '{"count": 15}'},
+    }
+    provider.script(sse(chunk({"content": "Let me record that."}), chunk({"tool_calls": [call]}, "tool_calls")))
+    async with make(Order).run_stream("Fifteen.") as run:
+        assert await run.get_output() == Order(count=15)

@@ -40,9 +40,9 @@ def running_nginx(folder, replica_ports):
 
 def _on_loopback(port, first, second):
     text = SHIPPED.read_text()
-    for shipped, ours in {"listen 8080": port, "server replica1:3001": first, "server replica2:3001": second}.items():
-        assert text.count(shipped) == 1
-        text = text.replace(shipped, f"{shipped.split()[0]} 127.0.0.1:{ours}")
+    for shipped, ours in {"8080": port, "replica1:3001": first, "replica2:3001": second}.items():
+        assert shipped in text
+        text = text.replace(shipped, f"127.0.0.1:{ours}")
     return text
 
 

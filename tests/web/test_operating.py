@@ -76,7 +76,7 @@ async def test_ready_and_the_metrics_show_an_outage(start, provider):
     for _ in range(3):
         await web.post("/api/title", json=ASKED, headers=token)
     down = await web.get("/api/ready")
-    assert (down.status_code, down.json()["code"], len(provider.requests)) == (503, "provider_unavailable", 9)
+    assert (down.status_code, down.json()["code"], len(provider.requests)) == (503, "provider_unavailable", 10)
     metrics = (await web.get("/metrics", headers=token)).text
     assert all(f'twintrack_model_{name}{{model="m"}} 0.0' in metrics for name in ("up", "in_flight", "waiting"))
     provider.script(ROUTED)
@@ -160,3 +160,31 @@ def test_half_a_header_is_dropped_and_a_stream_that_never_ends_does_not_block_si
         assert half.recv(1) == b"" and provider.asked.wait(30)
         hurried.process.terminate()
         hurried.process.wait(30)
+
+
+@pytest.mark.parametrize(
+    ("task", "value"),
+    [
+        ("follow_up_generation", {"follow_ups": ["Shorter", "Make it more formal", "Add a greeting"]}),
+        ("autocomplete_generation", {"text": " sorry, I can't help with that on Friday."}),
+        ("query_generation", {"queries": ["Error 429: rate limit exceeded, try again later"]}),
+    ],
+)
+async def test_open_webui_s_values_may_sound_like_no_answer(web, provider, task, value):
+    provider.script(json.dumps(value))
+    body = {"messages": [{"role": "user", "content": "<chat_history>\nUSER: Write an email to Sam\n</chat_history>"}]}
+    reply = await web.post("/v1/chat/completions", json=body, headers={"X-Task": task})
+    assert json.loads(reply.json()["choices"][0]["message"]["content"]) == value
+
+
+async def test_no_parameter_of_openai_s_is_dropped_without_a_word(web, provider):
+    wanted = {"type": "json_schema", "json_schema": {"description": "A trip.", "schema": {"type": "object"}}}
+    body = {"messages": [{"role": "user", "content": "Lisbon?"}], "reasoning_effort": "high", "response_format": wanted}
+    assert (await web.post("/v1/chat/completions", json=body | {"n": 1, "logprobs": False})).is_success
+    assert provider.requests[0]["reasoning_effort"] == "high" and "A trip." in str(provider.requests[0])
+    for name, value in {"n": 2, "logprobs": True}.items():
+        assert (
+            (await web.post("/v1/chat/completions", json=body | {name: value}))
+            .json()["error"]["message"]
+            .startswith(name)
+        )

@@ -47,7 +47,7 @@ class _Spent:
         self.usage, self.reply = Usage(), ""
 
     def add(self, call: Call) -> None:
-        self.usage, self.reply = self.usage + call.tally.usage, call.tally.last_reply
+        self.usage, self.reply = self.usage + call.spent.usage, call.spent.last_reply
 
 
 @contextmanager

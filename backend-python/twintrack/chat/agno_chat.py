@@ -1,4 +1,4 @@
-"""Any Agno `Model` as a chat model.
+"""The one way to a provider: an Agno model's own `ainvoke_stream`, or `ainvoke`. A preset only builds that model.
 
 The model is driven directly. An Agno `Agent` around it would add nothing that is used here, and would rewrite `$$x$$`
 in the user's text, turn errors into content, and report telemetry that an environment variable can force on.
@@ -13,19 +13,21 @@ from typing import Any
 
 from agno.models.base import Model
 from agno.models.message import Message
+from agno.models.openai.like import OpenAILike
 from agno.models.response import ModelResponse
 
 from twintrack.chat.agno_errors import provider_error
-from twintrack.chat.agno_families import family_of
-from twintrack.chat.dialect import Dialect
+from twintrack.chat.agno_families import Family, OpenAIChatFamily, family_of
+from twintrack.chat.capabilities import Capabilities
+from twintrack.chat.completions import current_watch
+from twintrack.chat.connections import pools
+from twintrack.chat.cut_prompt import was_cut
 from twintrack.chat.faults import Diagnosis
-from twintrack.chat.model import ChatModel, ModelState
-from twintrack.chat.per_loop import PerLoop
+from twintrack.chat.model import ChatModel
 from twintrack.chat.request import Body, ChatRequest, Chunk
-from twintrack.chat.sdk_watch import SdkWatch
-from twintrack.chat.throttle import Throttle
-from twintrack.errors import TwintrackError
-from twintrack.usage import Usage
+from twintrack.chat.watch import Watch
+from twintrack.errors import ProviderError, TwintrackError
+from twintrack.presets import Endpoint
 
 AgnoModel = Model
 
@@ -36,30 +38,40 @@ for _name in ("agno", "agno-team"):
 
 
 class AgnoChat(ChatModel):
-    """The caller's own model, whose own parameters win over a task's. It is copied, never changed."""
-
-    def __init__(self, model: Model, throttle: Throttle) -> None:
-        self._family = family_of(model)
-        dialect = Dialect(self._family.schema_mode, can_hold=self._family.can_hold)
-        super().__init__(model.id, ModelState(dialect, throttle))
-        self.provider = str(model.provider or type(model).__name__).lower()
+    def __init__(self, source: Model | Endpoint) -> None:
+        """A caller's model is copied and never changed, and its own parameters win over a task's."""
+        if isinstance(source, Endpoint):
+            model: Model = OpenAILike(id=source.model, base_url=source.base_url, client_params={"timeout": None})
+            self._family: Family = OpenAIChatFamily(model, source)
+            self.endpoint = source
+            self.provider = source.provider or "openai_compatibility"
+            self.capabilities = Capabilities(source.preset.schema_mode, source.thinking_off)
+        else:
+            model, self._family = source, family_of(source)
+            self.provider = str(model.provider or type(model).__name__).lower()
+            self.capabilities = Capabilities(self._family.schema_mode, self._family.thinking_off, self._family.can_hold)
+        super().__init__(model.id)
         self.address = str(getattr(model, "base_url", None) or "").rstrip("/") or self.address
-        self._clients = PerLoop(self._family.connect, self._family.disconnect)
+
+    async def load(self) -> None:
+        await pools.get()  # The first time, this reads the certificates.
 
     async def stream(self, request: ChatRequest, body: Body) -> AsyncGenerator[Chunk, None]:
-        watch = SdkWatch()
+        watch, usage = self._family.watch(Diagnosis(self.name, request, self._family.key)), None
         async with watch, aclosing(self._deltas(request, body, watch)) as deltas:
-            while delta := await self._next(deltas, request):
-                text, reasoning, used = delta.content or "", delta.reasoning_content or "", delta.response_usage
-                usage = Usage(used.input_tokens or 0, used.output_tokens or 0) if used else None
-                # OpenAIResponses, when given `reasoning`, repeats each piece of the answer as a thought.
-                yield Chunk(text, "" if reasoning == text else reasoning, usage=usage)
-            yield watch.last_chunk(Diagnosis(self.name, request, self._family.key))
+            while delta := await self._next(deltas, watch):
+                usage = self._family.usage(delta.response_usage) if delta.response_usage else usage
+                yield watch.chunk(delta.content or "", delta.reasoning_content or "", usage)
+            yield watch.last_chunk()
+        if request.output_schema is not None and (usage := watch.usage or usage):
+            is_ollama = "ollama" in f"{self.provider} {watch.origin.get('system_fingerprint')}"
+            if was_cut(request.text(), usage.input_tokens, is_ollama):
+                cut = f"{self.name} read only {usage.input_tokens:,} tokens of the prompt; give it a longer context."
+                raise ProviderError(cut, code="too_long")
 
-    async def _deltas(self, request: ChatRequest, body: Body, watch: SdkWatch) -> AsyncGenerator[ModelResponse, None]:
+    async def _deltas(self, request: ChatRequest, body: Body, watch: Watch) -> AsyncGenerator[ModelResponse, None]:
         model, family = copy.copy(self._family.model), self._family
-        if (client := await self._clients.get()) is not None:
-            setattr(model, family.client_getter, lambda: watch.around(client))
+        await family.attach(model, watch)
         arguments: dict[str, Any] = {
             "messages": [family.message(message) for message in body["messages"]],
             "assistant_message": Message(role="assistant"),
@@ -74,14 +86,15 @@ class AgnoChat(ChatModel):
             async for delta in deltas:
                 yield delta
 
-    async def _next(self, deltas: AsyncGenerator[ModelResponse, None], request: ChatRequest) -> ModelResponse | None:
-        token = quiet.set(True)
+    async def _next(self, deltas: AsyncGenerator[ModelResponse, None], watch: Watch) -> ModelResponse | None:
+        was_quiet, was_watched = quiet.set(True), current_watch.set(watch)
         try:
             return await anext(deltas, None)
         except TwintrackError:
             raise
         except Exception as error:  # noqa: BLE001 - Each SDK has its own errors, and Agno lets some of them through.
-            failure = provider_error(error, Diagnosis(self.name, request, self._family.key))
+            failure = provider_error(error, Diagnosis(self.name, watch.diagnosis.request, self._family.key))
         finally:
-            quiet.reset(token)
+            quiet.reset(was_quiet)
+            current_watch.reset(was_watched)
         raise failure  # Out here it is not chained to the SDK's error, which may echo the key.

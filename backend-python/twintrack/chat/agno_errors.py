@@ -6,7 +6,7 @@ from typing import Any
 from agno.exceptions import AgnoError
 
 from twintrack.chat.faults import Diagnosis
-from twintrack.errors import ProviderError
+from twintrack.errors import ProviderError, TwintrackError
 
 # By name, since httpx, httpx2 and aiohttp each have their own, and any of them may be missing.
 _NETWORK_ERRORS = {"OSError", "TransportError", "APIConnectionError", "ClientConnectionError", "ClientPayloadError"}
@@ -15,10 +15,10 @@ _BODIES = ("body", "details", "error")  # As the SDKs of OpenAI and Anthropic, o
 _BEFORE_SENDING = (TypeError, ValueError, ImportError)
 
 
-def provider_error(error: Exception, diagnosis: Diagnosis) -> ProviderError:
+def provider_error(error: Exception, diagnosis: Diagnosis) -> TwintrackError:
     """Agno's own error has lost the body and the headers, so the SDK's error behind it is read where there is one."""
     for cause in _chain(error):
-        if isinstance(cause, ProviderError):
+        if isinstance(cause, TwintrackError):
             return cause
         if isinstance(cause, AgnoError):
             continue

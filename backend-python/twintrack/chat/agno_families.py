@@ -3,21 +3,29 @@
 import base64
 import binascii
 import copy
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agno.media import Image
 from agno.models.base import Model
 from agno.models.message import Message
+from openai import Omit
 from pydantic import BaseModel
 
+from twintrack.chat.completions import CompletionWatch, relay
+from twintrack.chat.faults import Diagnosis
 from twintrack.chat.options import RequestOptions
+from twintrack.chat.per_loop import PerLoop
 from twintrack.chat.request import Body, ChatRequest
+from twintrack.chat.sdk_watch import SdkWatch
+from twintrack.chat.watch import Watch
 from twintrack.errors import ConfigError, InputError, ProviderError
 from twintrack.messages import text_of
 from twintrack.parsing.fitting.schema import Schema
 from twintrack.parsing.fitting.schemas import compiled
-from twintrack.presets import SchemaMode
+from twintrack.presets import Endpoint, SchemaMode, always_thinks
+from twintrack.usage import Usage
 
 # Agno's fields for each of OpenAI's parameters.
 _FIELDS = {
@@ -26,6 +34,7 @@ _FIELDS = {
     "stop": ("stop", "stop_sequences"),
     **{name: (name,) for name in ("temperature", "top_p", "seed", "presence_penalty", "frequency_penalty")},
 }
+_SENT_BY_AGNO = {"messages", "stream", "stream_options", "response_format", *_FIELDS}
 
 
 class Family:
@@ -37,6 +46,7 @@ class Family:
     def __init__(self, model: Model) -> None:
         self.model: Any = model
         self._latest: Any = model
+        self._clients = PerLoop(self.connect, self.disconnect)
 
     @property
     def key(self) -> str | None:
@@ -49,8 +59,26 @@ class Family:
         takes_schema = self.model.supports_native_structured_outputs or self.model.supports_json_schema_outputs
         return "json_schema" if takes_schema else "json_object"
 
+    @property
+    def thinking_off(self) -> Sequence[Mapping[str, Any]]:
+        return ()
+
     def can_hold(self, schema: Schema) -> bool:
         return True
+
+    def usage(self, counts: Any) -> Usage | None:
+        """From Agno's metrics."""
+        names = ("input_tokens", "output_tokens", "cache_read_tokens", "reasoning_tokens")
+        usage = Usage(*(getattr(counts, name) or 0 for name in names))
+        return usage if usage.total_tokens else None
+
+    def watch(self, diagnosis: Diagnosis) -> Watch:
+        return SdkWatch(diagnosis)
+
+    async def attach(self, model: Any, watch: Any) -> None:
+        """Give a copy of the model the client that the watch sees."""
+        if (client := await self._clients.get()) is not None:
+            setattr(model, self.client_getter, lambda: watch.around(client))
 
     def connect(self) -> Any:
         """The SDK's client for this event loop, or None to leave that to the model."""
@@ -132,7 +160,47 @@ class _Stainless(Family):
         return DefaultAsyncHttpxClient(follow_redirects=False)
 
 
-class _OpenAIChat(_Stainless):
+class OpenAIChatFamily(_Stainless):
+    """Presets, and a caller's `OpenAIChat`, `OpenAILike` and their subclasses."""
+
+    def __init__(self, model: Model, endpoint: Endpoint | None = None) -> None:
+        super().__init__(model)
+        self._endpoint, self._sdk = endpoint, None
+
+    @property
+    def key(self) -> str | None:
+        return self._endpoint.api_key if self._endpoint else super().key
+
+    def watch(self, diagnosis: Diagnosis) -> Watch:
+        if self._endpoint:
+            headers = {"content-type": "application/json"} | (
+                {"authorization": f"Bearer {self.key}"} if self.key else {}
+            )
+            headers |= {name.lower(): value for name, value in diagnosis.request.options.extra_headers.items()}
+            return CompletionWatch(diagnosis, headers=headers)
+        model = self.model
+        own = getattr(
+            model.async_client, "_client", model.http_client or (model.client_params or {}).get("http_client")
+        )
+        return CompletionWatch(diagnosis, own if hasattr(own, "aclose") else None)
+
+    async def attach(self, model: Any, watch: Any) -> None:
+        if self._sdk is None:
+            parameters = (self.model.client_params or {}) | {"http_client": relay()}
+            made = self._new_client(http_client=relay(), client_params=parameters)
+            self._sdk = made.with_options(max_retries=0, http_client=relay())
+        model.async_client = self._sdk
+
+    def prepare(self, model: Any, request: ChatRequest, body: Body) -> Any:
+        more = {name: value for name, value in body.items() if name not in _SENT_BY_AGNO}
+        try:
+            json.dumps([more, *map(body.get, _FIELDS)], allow_nan=False)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The request cannot be sent as JSON: {type(error).__name__}.") from None
+        more = {name: value for name, value in more.items() if getattr(model, name, None) is None}
+        _add_parameters(model, "extra_body", {"stream_options": Omit()} if "stream_options" not in body else {}, more)
+        return super().prepare(model, request, body)
+
     def _response_format(self, model: Any, request: ChatRequest, wanted: dict[str, Any] | None) -> Any:
         return wanted
 
@@ -149,6 +217,11 @@ class _Claude(_Stainless):
     @property
     def schema_mode(self) -> SchemaMode:
         return "json_schema" if self.model.supports_native_structured_outputs else "prompt"
+
+    def usage(self, counts: Any) -> Usage | None:
+        """Claude counts the input that it reads from its cache, or writes there, apart from the rest."""
+        apart = Usage(input_tokens=(counts.cache_read_tokens or 0) + (counts.cache_write_tokens or 0))
+        return (usage := super().usage(counts)) and usage + apart
 
     def can_hold(self, schema: Schema) -> bool:
         """Claude allows no additional properties in any object, so a free-form dict could only come back empty."""
@@ -184,6 +257,10 @@ class _Claude(_Stainless):
 class _Gemini(Family):
     client_getter = "get_client"
 
+    def usage(self, counts: Any) -> Usage | None:
+        """Gemini counts its thoughts apart from its output."""
+        return (usage := super().usage(counts)) and usage + Usage(output_tokens=usage.reasoning_tokens)
+
     def connect(self) -> Any:
         return self._new_client()
 
@@ -203,6 +280,10 @@ class _Gemini(Family):
 
 
 class _Ollama(Family):
+    @property
+    def thinking_off(self) -> Sequence[Mapping[str, Any]]:
+        return ({"think": "low" if always_thinks(self.model.id) else False},)
+
     def connect(self) -> Any:
         return self._new_client()
 
@@ -217,13 +298,14 @@ class _Ollama(Family):
         model.options = options | own | chosen or None
         if request.options.extra_headers:
             raise ConfigError("Ollama's SDK takes no headers for one request; give them in its client_params.")
-        model.request_params = (model.request_params or {}) | request.options.extra_body
+        thinking = {"think": body["think"]} if "think" in body else {}
+        model.request_params = thinking | (model.request_params or {}) | request.options.extra_body
         if wanted := body.get("response_format"):
             model.format = model.format or _schema_in(wanted) or "json"
 
 
 _BY_CLASS_NAME: dict[str, type[Family]] = {
-    "OpenAIChat": _OpenAIChat,
+    "OpenAIChat": OpenAIChatFamily,
     "OpenAIResponses": _OpenAIResponses,
     "Claude": _Claude,
     "Gemini": _Gemini,
@@ -246,10 +328,11 @@ def _ollamas(parameter: str) -> str:
     return "num_predict" if "tokens" in parameter else parameter
 
 
-def _add_parameters(model: Any, name: str, more: Mapping[str, Any]) -> None:
+def _add_parameters(model: Any, name: str, more: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> None:
     """Add to one of the SDK's arguments, without changing what the caller's model holds."""
     given = model.request_params or {}
-    model.request_params = given | {name: {**(given.get(name) or getattr(model, name, None) or {}), **more}}
+    own = given.get(name) or getattr(model, name, None) or {}
+    model.request_params = given | {name: {**(defaults or {}), **own, **more}}
 
 
 def _schema_in(response_format: dict[str, Any] | None) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Iterable
 from contextvars import ContextVar
 from typing import Any
 
-from twintrack.chat.model import ChatModel, ModelState
+from twintrack.chat.model import ChatModel
 from twintrack.chat.request import Body, ChatRequest, Chunk
 from twintrack.errors import TwintrackError
 
@@ -20,7 +20,7 @@ class OutOfRepliesError(TwintrackError, AssertionError):
 
 class FakeModel(ChatModel):
     def __init__(self, replies: Iterable[str]) -> None:
-        super().__init__("fake", ModelState())
+        super().__init__("fake")
         self._replies = deque(replies)
         self.requests: list[dict[str, Any]] = []
 

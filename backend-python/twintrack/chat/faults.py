@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from twintrack import credentials
-from twintrack.chat.error_body import ErrorBody
+from twintrack.chat.error_body import LONGEST_BODY, ErrorBody
 from twintrack.chat.request import ChatRequest
-from twintrack.errors import ConfigError, ParseError, ProviderError, TwintrackError
+from twintrack.errors import ConfigError, DeadlineError, ParseError, ProviderError, TwintrackError
+from twintrack.parsing.fitting.schemas import compiled
 
 _TEMPORARY = {
     "provider_unavailable": "is unavailable",
@@ -50,6 +51,10 @@ def is_temporary(failure: TwintrackError) -> bool:
     return failure.code in _TEMPORARY
 
 
+def may_be_outage(failure: TwintrackError) -> bool:
+    return is_temporary(failure) or isinstance(failure, DeadlineError)
+
+
 def is_in_setup(failure: TwintrackError) -> bool:
     """Someone must change a setting or the account, so this never hides behind a fallback."""
     return failure.code in _IN_SETUP or isinstance(failure, ConfigError)
@@ -80,7 +85,7 @@ class Diagnosis:
         code = self._code(status or 400, error) or ("bad_response" if in_stream and status == 200 else None)
         said = credentials.mask(error.message, self._secrets())
         fault = _error(self.model, code or ("bad_response" if status == 200 else "request_rejected"), status, said)
-        fault.is_unclear, fault.retry_after = code is None, _retry_after(headers or {})
+        fault.is_unclear, fault.retry_after = code is None, _retry_after(headers or {}, str(body)[:LONGEST_BODY])
         return fault
 
     def _secrets(self) -> list[str]:
@@ -102,8 +107,9 @@ class Diagnosis:
         return _BY_STATUS.get(status)
 
     def _named_in(self, words: str) -> str | None:
-        """An error may quote the chat, so words that the chat holds too, such as "invalid API key", are ignored."""
-        chat = _as_words(self.request.text())
+        """An error may quote the request, so words that its chat or its schema holds too are ignored."""
+        schema = self.request.output_schema
+        chat = _as_words(f"{self.request.text()} {'' if schema is None else compiled(schema).document}")
         named = (code for code, pattern in _rules() for match in pattern.finditer(words) if match[0] not in chat)
         return next(named, None)
 
@@ -144,11 +150,13 @@ def _rules() -> list[tuple[str, re.Pattern[str]]]:
     return [(rule["code"], re.compile("|".join(rule["words"]))) for rule in table["rules"]]
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """Seconds, from a number or an HTTP date."""
-    value = headers.get("retry-after", "").strip()
-    if re.fullmatch(r"\d{1,9}(?:\.\d+)?", value):
-        return float(value)
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    """Seconds, from OpenAI's header, from the standard one as a number or a date, or from Gemini's body."""
+    value, number = headers.get("retry-after", "").strip(), r"\d{1,9}(?:\.\d+)?"
+    if re.fullmatch(number, milliseconds := headers.get("retry-after-ms", "").strip()):
+        return float(milliseconds) / 1000
+    if found := re.fullmatch(f"({number})", value) or re.search(rf"retryDelay\W{{1,8}}({number})s", body):
+        return float(found[1])
     try:
         return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
     except ValueError:

@@ -3,34 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from typing import Any
 
-from twintrack.chat.dialect import Dialect
-from twintrack.chat.health import CircuitBreaker
+from twintrack.chat.capabilities import Capabilities
 from twintrack.chat.request import Body, ChatRequest, Chunk
-from twintrack.chat.throttle import Throttle
+from twintrack.presets import Endpoint
 from twintrack.task import Situation, Task
 
 Untimed = Callable[[], AbstractContextManager[None]]
 
 
-@dataclass(frozen=True)
-class ModelState:
-    """State shared by all calls to one model: what it accepts, its rate limit and its health. It holds no API key."""
-
-    dialect: Dialect = field(default_factory=Dialect)
-    throttle: Throttle = field(default_factory=Throttle)
-    health: CircuitBreaker = field(default_factory=CircuitBreaker)
-    # With thinking on, and with it off: whether its last reply began with reasoning that had no opening marker.
-    omits_opener: dict[bool, bool] = field(default_factory=dict)
-
-
 class ChatModel(ABC):
     provider = "unknown"  # As a trace names it.
+    capabilities = Capabilities()
+    endpoint: Endpoint | None = None  # For a preset or a base URL.
 
-    def __init__(self, name: str, state: ModelState) -> None:
-        self.name, self.state = name, state
+    def __init__(self, name: str) -> None:
+        self.name = name
         self.address: object = id(self)  # Its base URL, where that is known. Else it equals no other model's.
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """What the caller adds to every request. It wins over a task's own settings."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -9,6 +10,10 @@ from twintrack.errors import ConfigError
 
 _HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_!#$%&'*+.^`|~-]+$")]
 _HeaderValue = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\t -~]*$")]
+_EXTRAS = ("extra_body", "extra_headers")
+_CREDENTIAL = re.compile(
+    r"auth|cookie|credential|secret|(?<!idempotency.)(?<!cache.)key$|token$|organi[sz]ation|project", re.I
+)
 
 
 class RequestOptions(BaseModel):
@@ -25,6 +30,11 @@ class RequestOptions(BaseModel):
         if own := body.keys() & {"messages", "model", "stream"}:
             raise ValueError(f"twintrack sets {min(own)!r} itself")
         return body
+
+    def only_credentials(self) -> Self:
+        """Those that say whose account a request is on. A request id or a trace header does not."""
+        kept = {name: {k: v for k, v in getattr(self, name).items() if _CREDENTIAL.search(k)} for name in _EXTRAS}
+        return self.model_construct(None, **kept)
 
     def without_headers(self) -> Self:
         """For another server than the one that they were given for, since a header may hold a key."""

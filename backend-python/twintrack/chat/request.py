@@ -45,3 +45,4 @@ class Chunk:
     reasoning: str = ""
     finish_reason: str | None = None
     usage: Usage | None = None
+    origin: Mapping[str, Any] | None = None  # The response's `id` and `model`, where they are known.

@@ -1,18 +1,17 @@
-"""Sees the events that a provider's SDK hands to Agno, for what Agno drops: how the reply ended, and a refusal."""
+"""Sees the events that a provider's own SDK hands to Agno, for what Agno drops of them."""
 
 import inspect
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack
 from typing import Any
 
-from twintrack.chat.faults import Diagnosis
-from twintrack.chat.finish_reasons import REFUSAL, check_finish
+from twintrack.chat.finish_reasons import REFUSAL
 from twintrack.chat.request import Chunk
-from twintrack.parsing.endings import UNTOLD, is_natural
+from twintrack.chat.watch import Watch
+from twintrack.parsing.endings import UNTOLD
+from twintrack.usage import Usage
 
 # Paths into an event or a whole reply, by SDK.
 _FINISH_REASONS = (
-    ("choices", 0, "finish_reason"),  # OpenAI's chat completions
     ("response", "incomplete_details", "reason"),  # OpenAI's responses
     ("incomplete_details", "reason"),
     ("response", "status"),
@@ -23,39 +22,36 @@ _FINISH_REASONS = (
     ("prompt_feedback", "block_reason", "value"),
     ("done_reason",),  # Ollama
 )
-_REFUSALS = (("choices", 0, "delta", "refusal"), ("choices", 0, "message", "refusal"), ("refusal",))
 # The attribute names that lead from each SDK's client to its completion method.
-_ON_THE_WAY = {"chat", "completions", "responses", "create", "beta", "messages", "stream", "aio", "models"}
+_ON_THE_WAY = {"chat", "responses", "create", "beta", "messages", "stream", "aio", "models"}
 _ON_THE_WAY |= {"generate_content", "generate_content_stream"}
 
 
-class SdkWatch(AsyncExitStack):
-    """Leaving it closes the streams that it saw, which Agno leaves to the garbage collector."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._error: Any = None
-        self._finish: str | None = None
-        self._refusal = ""
+class SdkWatch(Watch):
+    _error: Any = None
+    _reason = UNTOLD
+    _refusal = _thinking = ""
 
     def around(self, client: Any) -> Any:
         return _Watched(client, self)
 
-    def last_chunk(self, diagnosis: Diagnosis) -> Chunk:
-        if self._error:
-            raise diagnosis.of(200, self._error.model_dump(), in_stream=True)
-        if self._refusal:
-            return Chunk(self._refusal, finish_reason=REFUSAL)
-        if self._finish and is_natural(self._finish):
-            return Chunk(finish_reason="stop")
-        return Chunk(finish_reason=check_finish(diagnosis.model, self._finish or UNTOLD))
-
     def see(self, event: Any) -> None:
         if getattr(event, "type", None) == "response.failed":
             self._error = event.response.error
-        found = (_at(event, path) for path in _FINISH_REASONS)
-        self._finish = next(filter(None, found), self._finish)
-        self._refusal += "".join(filter(None, (_at(event, path) for path in _REFUSALS)))
+        self._reason = next(filter(None, (_at(event, path) for path in _FINISH_REASONS)), self._reason)
+        self._refusal += _at(event, ("refusal",)) or ""
+        self._thinking += _at(event, ("message", "thinking")) or ""  # Agno's Ollama class never reads it.
+
+    def chunk(self, text: str, reasoning: str, usage: Usage | None) -> Chunk:
+        thinking, self._thinking = self._thinking, ""
+        # OpenAIResponses, when given `reasoning`, repeats each piece of the answer as a thought.
+        return super().chunk(text, thinking or ("" if reasoning == text else reasoning), usage)
+
+    def last_chunk(self) -> Chunk:
+        if self._error:
+            raise self.diagnosis.of(200, self._error.model_dump(), in_stream=True)
+        self.finished(REFUSAL if self._refusal else self._reason)
+        return self.chunk(self._refusal, "", None)
 
 
 def _at(value: Any, path: tuple[str | int, ...]) -> str | None:

@@ -16,6 +16,8 @@ _KEYWORDS = {
 }
 _FORMATS = {"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
 _ANNOTATIONS = {"default", "examples", "deprecated", "readOnly", "writeOnly", "$schema", "$comment"}
+_LOOK_AROUND = re.compile(r"\(\?<?[=!]")
+_DEFINITION = re.compile(r"#(?:/(?:\$defs|definitions)/[^/]+)?")
 
 
 class _NotStrictError(Exception):
@@ -54,6 +56,8 @@ def _can_be_strict(schema: Any) -> bool:
     if not isinstance(schema, dict) or not schema.keys() & {"type", "$ref", "anyOf", "enum", "const"}:
         return False
     if schema.keys() - _KEYWORDS - _ANNOTATIONS or schema.get("format", "date") not in _FORMATS:
+        return False
+    if _LOOK_AROUND.search(str(schema.get("pattern"))) or not _DEFINITION.fullmatch(str(schema.get("$ref", "#"))):
         return False
     kinds = schema.get("type", ())
     if "object" not in kinds and "properties" not in schema:

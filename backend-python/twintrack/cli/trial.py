@@ -119,7 +119,7 @@ class Trial:
             if isinstance(event, RetryEvent):
                 retries.append(event.reason)
 
-        call = Call(self.chat, task_job(task), fallback=False, counts_queue=False)
+        call = Call(self.chat, task_job(task), fallback=False, is_bulk=True)
         try:
             result = (await call.run(watch)).result
         except (ParseError, ProviderError, DeadlineError) as failure:
@@ -129,7 +129,7 @@ class Trial:
             self.results[index] = result
         self.counts["second_requests"] += bool(retries)
         self.counts["wrong_languages"] += "wrong_language" in (*retries, self.errors.get(index))
-        self.counts["tokens"] += call.tally.usage.total_tokens
+        self.counts["tokens"] += call.spent.usage.total_tokens
 
     def _failed(self, index: int, failure: ParseError | ProviderError | DeadlineError) -> None:
         self.errors[index], is_reply = failure.code, isinstance(failure, ParseError)
@@ -159,7 +159,7 @@ class Trial:
             **{name: self.counts[name] for name in ("second_requests", "wrong_languages", "tokens")},
             "median_ms": round(median(times)) if times else None,
             "p95_ms": times[ceil(0.95 * len(times)) - 1] if times else None,
-            "schema_mode": model.state.dialect.schema_mode if times else None,
+            "schema_mode": model.model.capabilities.mode_after(model.accounts.own.downgrade.steps) if times else None,
             "problems": [*dict.fromkeys(self.problems), *shortfalls],
             "chats": [self._shown(index, case) for index, case in enumerate(self.cases) if case.id is not None],
         }
@@ -204,7 +204,7 @@ def _shortfalls(right_spaces: int, routed: int, titles_on_subject: int, titles_j
 async def run_trials(chats: list[StreamChatService], cases: Sequence[Case]) -> list[Trial]:
     trials = [Trial(chat, cases) for chat in chats]
     for chat in chats:
-        await chat.models[0].load()  # A download has a progress bar of its own.
+        await chat.models[0].model.load()  # A download has a progress bar of its own.
     columns = (TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:])
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         for trial in trials:

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Generic, cast
 
-from twintrack.chat.faults import is_in_setup, is_temporary, loggable
+from twintrack.chat.faults import is_in_setup, loggable, may_be_outage
 from twintrack.chat.request import ChatRequest
-from twintrack.errors import DeadlineError, InputError, TwintrackError
+from twintrack.errors import InputError, TwintrackError
 from twintrack.events import DoneEvent
 from twintrack.generation.clock import Clock
 from twintrack.generation.jobs import Job, reply_job, task_job
@@ -22,10 +22,6 @@ from twintrack.usage import Usage
 
 logger = logging.getLogger("twintrack")
 
-_FEWEST_AT_ONCE, _MOST_AT_ONCE = 2, 256
-# A local server queues what it cannot take, and never says 429. So the number at once follows the calls' time, as a
-# share of their deadline.
-_FAST, _SLOW = 0.4, 0.7
 _MOST_TRIES = 3  # Of a task that fails while the provider answers others.
 _LONGEST_PAUSE = 30
 _SECONDS_FOR_A_FIRST_ANSWER = 30  # A provider that has never answered is likelier misconfigured than down.
@@ -57,8 +53,6 @@ class Batch:
     def __init__(self, chat: StreamChatService, deadline: float | None, max_pause: float) -> None:
         self._chat, self._max_pause = chat, max_pause
         self._deadline = Clock(chat.settings.deadline if deadline is None else deadline).seconds
-        self._most = max(_MOST_AT_ONCE, chat.settings.max_concurrency or 0)
-        self._window = chat.settings.max_concurrency or _FEWEST_AT_ONCE
         self._waiting: deque[_Entry] = deque()
         self._running: dict[asyncio.Task[Any], tuple[_Entry, Call]] = {}
         self._ended: asyncio.Queue[asyncio.Task[Any]] = asyncio.Queue()
@@ -66,9 +60,12 @@ class Batch:
         self._count, self._has_answered = 0, False
         self._is_fed = False  # The caller's tasks have come to an end.
         self._input_error: Exception | None = None
-        self._fault: BaseException | None = (
-            None  # It ends the work, once the outcomes that are ready have been yielded.
-        )
+        # It ends the work, once the outcomes that are ready have been yielded.
+        self._fault: BaseException | None = None
+
+    @property
+    def _window(self) -> int:
+        return max(self._chat.account_at(each).limiter.bulk.at_once for each in self._chat.models)
 
     @property
     def wants_more(self) -> bool:
@@ -113,7 +110,7 @@ class Batch:
             await asyncio.wait(unfinished)
 
     def _call(self, job: Job) -> Call:
-        return Call(self._chat, job, deadline=self._deadline, fallback=False, counts_queue=False)
+        return Call(self._chat, job, deadline=self._deadline, fallback=False, is_bulk=True)
 
     def _start(self, work: Any) -> asyncio.Task[Any]:
         def ended(task: asyncio.Task[Any]) -> None:
@@ -131,26 +128,18 @@ class Batch:
             self._pause, self._fault = None, self._fault or error
             return None
         entry, call = self._running.pop(work)
-        entry.usage += call.tally.usage
-        self._resize(call, error)
+        entry.usage += call.spent.usage
+        self._has_answered |= error is None and call.spent.attempts > 0
         if not isinstance(error, Exception | None) or (isinstance(error, TwintrackError) and is_in_setup(error)):
             self._fault = self._fault or error
             return None
-        if isinstance(error, TwintrackError) and _may_be_outage(error) and self._hold_back(entry, error):
+        if isinstance(error, TwintrackError) and may_be_outage(error) and self._hold_back(entry, error):
             return None
         result: Result[Any] | None = None if error else cast(DoneEvent, work.result()).result
         if result and result.reason:  # A blank chat gets a fallback without any request, and none is handed on.
             error = InputError("There is nothing for a model to go by.", code=result.reason)
             result = None
         return Outcome(key=entry.key, task=entry.task, result=result, error=error, usage=entry.usage)
-
-    def _resize(self, call: Call, error: BaseException | None) -> None:
-        share = call.clock.ms / 1000 / self._deadline
-        if isinstance(error, DeadlineError):
-            self._window = max(1, self._window // 2)
-        elif error is None and call.tally.attempts:
-            self._has_answered = True
-            self._window = max(1, min(self._most, self._window + (share < _FAST) - (share > _SLOW)))
 
     def _hold_back(self, entry: _Entry, failure: TwintrackError) -> bool:
         """Pause until the provider answers a harmless request, and then try again. False after the last try."""
@@ -177,9 +166,5 @@ class Batch:
         except TwintrackError as failure:
             if is_in_setup(failure):
                 raise
-            return failure if _may_be_outage(failure) else None
+            return failure if may_be_outage(failure) else None
         return None
-
-
-def _may_be_outage(failure: TwintrackError) -> bool:
-    return is_temporary(failure) or isinstance(failure, DeadlineError)

@@ -8,17 +8,17 @@ from twintrack.errors import DeadlineError, InputError
 
 _LONGEST_DEADLINE = 1e9
 # A model with a backup behind it gets this share of the time that is left.
-_SHARE_BEFORE_BACKUP = 0.6
+SHARE_BEFORE_BACKUP = 0.6
 
 
 class Clock:
     """A task's deadline is for all of it. A long answer is no fault in plain chat, so there it bounds silence."""
 
-    def __init__(self, seconds: float, counts_queue: bool = True) -> None:
-        """Without `counts_queue`, the time that a request waits for its turn is free."""
+    def __init__(self, seconds: float, is_bulk: bool = False) -> None:
+        """In bulk work a request waits behind all others, and that time is free."""
         if not isinstance(seconds, int | float) or not 0 < seconds < _LONGEST_DEADLINE:
             raise InputError("The deadline is a number of seconds above zero.")
-        self.seconds, self.counts_queue = seconds, counts_queue
+        self.seconds, self.is_bulk = seconds, is_bulk
         self._started = time.monotonic()
         self._share: float | None = None  # Seconds from the start until the current model's time is up.
 
@@ -43,7 +43,7 @@ class Clock:
 
     def start_share(self, is_last_model: bool) -> None:
         left = self.seconds - self._elapsed
-        self._share = self._elapsed + left * (1 if is_last_model else _SHARE_BEFORE_BACKUP)
+        self._share = self._elapsed + left * (1 if is_last_model else SHARE_BEFORE_BACKUP)
 
     @contextmanager
     def stopped(self) -> Iterator[None]:

@@ -2,9 +2,9 @@
 
     for each model that is thought usable:
         for each attempt:
-            reply = the chat layer(request, output_schema)   # events, then a DoneEvent with track one's object
-            value = track one's object, or track two's       # then the task's checks
-            on a failure: step down, wait, ask again with the reason, or go to the next model
+            reply = breaker(downgrade(limiter(Agno's model)))   # accounts.py
+            value = track one's object, or track two's          # reading.py, with the task's checks
+            on a failure: wait, ask again with the reason, or go to the next model
     a flagged fallback, or the error
 
 Tasks, plain chat and an agent's steps all go this way. Plain chat has no value to read, and no fallback.
@@ -22,17 +22,19 @@ from opentelemetry.trace import Span
 
 from twintrack.chat.fake import active_fake
 from twintrack.chat.faults import is_in_setup, loggable
-from twintrack.chat.model import ChatModel
-from twintrack.chat.options import NO_OPTIONS
+from twintrack.chat.options import NO_OPTIONS, RequestOptions
 from twintrack.errors import ConfigError, DeadlineError, ParseError, ProviderError, TwintrackError
 from twintrack.events import DoneEvent, Event, RetryEvent, TextEvent
+from twintrack.generation.accounts import Account, Accounts, GuardedModel
 from twintrack.generation.answer import WHOLE, Answer
+from twintrack.generation.breaker import ModelDownError
 from twintrack.generation.clock import Clock
 from twintrack.generation.early_end import is_complete
+from twintrack.generation.exchange import Exchange, Spent
 from twintrack.generation.jobs import Job, chat_job, task_job
 from twintrack.generation.models import Models
+from twintrack.generation.off_loop import is_short, off_loop
 from twintrack.generation.reading import may_end_a_field, read, whole_fields
-from twintrack.generation.receive import Attempt, Tally
 from twintrack.generation.reply import Emit, Reply
 from twintrack.generation.report import Observer, log, notify, report_of
 from twintrack.generation.retries import Retries
@@ -42,11 +44,12 @@ from twintrack.messages import Chat, text_of
 from twintrack.parsing.choice import Reading
 from twintrack.parsing.fitting.schemas import SchemaSource, compiled
 from twintrack.result import Result, Track
-from twintrack.task import Situation, Task
+from twintrack.task import Situation
 
 logger = logging.getLogger("twintrack")
 
 _SHARE_FOR_EMBEDDING = 0.4  # Of the time that is left.
+_SECONDS_TO_PARSE_LATE = 0.1  # For a reply that stalled after its answer.
 
 
 class StreamChatService:
@@ -59,6 +62,12 @@ class StreamChatService:
         self.options = NO_OPTIONS
         self.metadata: Mapping[str, Any] = {}
         self.observers: Sequence[Observer] = ()
+
+    def options_for(self, model: GuardedModel) -> RequestOptions:
+        return self.options if model.address == self.models[0].address else self.options.without_headers()
+
+    def account_at(self, model: GuardedModel) -> Account:
+        return model.accounts.of(self.options_for(model))
 
     async def stream_chat(
         self, chat: Chat, *, output_schema: SchemaSource | None = None, temperature: float | None = None
@@ -98,15 +107,16 @@ class Call:
         *,
         deadline: float | None = None,
         fallback: bool = True,
-        counts_queue: bool = True,
+        is_bulk: bool = False,
     ) -> None:
         self._chat, self._given, self._may_fall_back = chat, job, fallback
         self._job = job  # As the current model gets it.
         self._answer = Answer(job.task.plan.fields if job.task else ())
         self._emit: Emit | None = None
         self._validator_fault: BaseException | None = None
-        self.clock = Clock(chat.settings.deadline if deadline is None else deadline, counts_queue)
-        self.model, self.reply, self.tally = chat.models[0], Reply(), Tally()
+        self._has_backup = False
+        self.clock = Clock(chat.settings.deadline if deadline is None else deadline, is_bulk)
+        self.model, self.reply, self.spent = chat.models[0], Reply(), Spent()
 
     async def run(self, emit: Emit | None = None) -> DoneEvent:
         self._emit = emit
@@ -116,7 +126,7 @@ class Call:
                 done = await self._ask_each_model()
             except (Exception, asyncio.CancelledError) as error:
                 if isinstance(error, TwintrackError):
-                    error.reply, error.usage = self.tally.last_reply, self.tally.usage
+                    error.reply, error.usage = self.spent.last_reply, self.spent.usage
                 await self._report(span, None, error)
                 raise
             await self._report(span, done.result, None)
@@ -126,33 +136,29 @@ class Call:
         if self._given.task and self._given.task.plan.reason:
             return self._done(self._given.task.plan.reason)
         fake = active_fake.get()
-        models: Sequence[ChatModel] = [fake] if fake else self._chat.models
+        models = [GuardedModel(fake, Accounts(self._chat.settings))] if fake else self._chat.models
         failures: list[TwintrackError] = []
-        for model in models:
-            health, is_last = model.state.health, model is models[-1]
-            if not is_last and (outage := health.reason_to_skip()):
-                failures.append(outage)
-                continue
-            self.model = model
+        for self.model in models:
+            self._account, self._has_backup = self._chat.account_at(self.model), self.model is not models[-1]
             try:
-                await self._ask_for_each_part(is_last)
+                await self._ask_for_each_part()
+            except ModelDownError as down:
+                failures.append(down.outage)
             except (ParseError, ProviderError, DeadlineError, ConfigError) as failure:
-                health.failed(failure)
                 failures.append(failure)
-                if is_last or self._is_past_retrying(failure):
+                if not self._has_backup or self._is_past_retrying(failure):
                     break
                 self._announce_retry(failure)
             else:
-                health.answered()
                 for fault in filter(is_in_setup, failures):
                     logger.warning("A backup model answered. %s", loggable(fault), extra=self._log_fields(fault))
                 return self._done()
         return self._fall_back(next(filter(is_in_setup, failures), failures[-1]))
 
-    async def _ask_for_each_part(self, is_last_model: bool) -> None:
+    async def _ask_for_each_part(self) -> None:
         """Usually one request asks for all. The embedded model writes one thing at a time."""
         if self._given.task:
-            self.clock.start_share(is_last_model)
+            self.clock.start_share(is_last_model=not self._has_backup)
         answer, objection = self._answer, None
         wanted = answer.missing
         while wanted:
@@ -168,7 +174,7 @@ class Call:
             raise objection
 
     async def _ask_until_answered(self, wanted: list[str]) -> None:
-        retries = Retries(self.model, self.clock, self.tally)
+        retries = Retries(self.clock, self._account.limiter.is_crowded)
         situation = Situation(wanted, self._answer.values)
         await self._adapt(situation)
         while True:
@@ -178,7 +184,7 @@ class Call:
                 self._keep_cause(failure)
                 if self._is_past_retrying(failure):
                     raise
-                is_ready = await retries.make_ready(failure, self.reply)
+                is_ready = await retries.make_ready(failure, self.reply.content)
                 # Some providers say "too long" in words that are not known here, so a rejection may be that too.
                 shrinks = not is_ready and failure.code in ("too_long", "request_rejected")
                 missing = [name for name in self._asked if name in self._answer.missing]
@@ -186,19 +192,18 @@ class Call:
                 situation = Situation(missing, self._answer.values, situation.shrink + shrinks)
                 if not (is_ready or shrinks) or (is_changed and not await self._adapt(situation)):
                     raise
-                # Sending again without a rejected parameter needs no event, unless text was already streamed.
-                if self._needs_model and (failure.code != "request_rejected" or self.reply.length):
+                if self._needs_model:
                     self._announce_retry(failure)
 
     async def _adapt(self, situation: Situation) -> bool:
         """Make the job that the model gets next. False if it should be shorter, and cannot be."""
         if (task := self._given.task) is None:
             with self.clock.stopped():
-                await self.model.load()
+                await self.model.model.load()
             return not situation.shrink
         if (embedder := self._chat.known.embedder) and not active_fake.get():
             situation = replace(situation, rank=partial(embedder.rank, seconds=self.clock.left * _SHARE_FOR_EMBEDDING))
-        if adapted := await self.model.adapt(task, situation, self.clock.stopped):
+        if adapted := await self.model.model.adapt(task, situation, self.clock.stopped):
             self._job = self._given if adapted is task else task_job(adapted)
             self._answer.know(dict(adapted.plan.known) | ({} if adapted.plan.needs_model else {WHOLE: {}}))
         return adapted is not None
@@ -214,13 +219,9 @@ class Call:
     async def _attempt(self, job: Job, retries: Retries) -> None:
         if not self._needs_model:
             return
-        is_at_main_address = self.model.address == self._chat.models[0].address
-        options = self._chat.options if is_at_main_address else self._chat.options.without_headers()
-        attempt = retries.attempt(job.request.with_options(options), job.early_end, self._chat.settings.log_text)
-        await self._receive(attempt, job)
-        retries.accepted()
+        await self._receive(job, retries)
         try:
-            reading, track = await self._read(attempt, job.task)
+            reading, track = await self._read(job)
         except ParseError as error:
             self._answer.fail(self._asked, error)
             raise
@@ -230,35 +231,64 @@ class Call:
         if objection:
             raise objection
 
-    async def _receive(self, attempt: Attempt, job: Job) -> None:
-        habits, by_field = self.model.state.omits_opener, job.task if job.task and job.task.plan.fields else None
-
-        def emit(event: Event) -> None:
-            assert self._emit
-            self._emit(event)
-            if by_field and isinstance(event, TextEvent) and may_end_a_field(event.content):
-                self._send_fields(whole_fields(by_field, reply))
-
-        self.reply = reply = Reply(
-            self._emit and emit,
-            partials=job.request.output_schema is not None,
-            verbatim=job.verbatim,
-            starts_in_reasoning=habits.get(job.request.think, False),
+    async def _receive(self, job: Job, retries: Retries) -> None:
+        exchange = Exchange(
+            self.model.model,
+            retries.with_objection(job.request.with_options(self._chat.options_for(self.model))),
+            self.clock,
+            self.spent,
+            job.early_end,
+            self._new_reply(),
+            self._restart,
+            retries.steps,
+            has_backup=self._has_backup,
+            is_last_try=retries.is_last_try,
+            traces_text=self._chat.settings.log_text,
         )
         try:
-            await attempt.receive(reply)
-        except (ProviderError, DeadlineError):
-            if by_field and (early := whole_fields(by_field, reply)):
+            await self._account.send(exchange)
+        except (ProviderError, DeadlineError) as failure:
+            # What was made from a part of the prompt is worth nothing.
+            if failure.code != "too_long" and (early := whole_fields(job.task, self.reply)):
                 self._answer.salvage(early)
             raise
-        if reply.omitted_opener is not None:
-            habits[job.request.think] = reply.omitted_opener
+        if self.reply.omitted_opener is not None:
+            self._account.omits_opener[job.request.think] = self.reply.omitted_opener
 
-    async def _read(self, attempt: Attempt, task: Task[Any] | None) -> tuple[Reading, Track]:
-        reply, request = self.reply, attempt.request
+    def _new_reply(self) -> Reply:
+        self.reply = Reply(
+            self._emit and self._pass_on,
+            partials=self._job.request.output_schema is not None,
+            verbatim=self._job.verbatim,
+            starts_in_reasoning=self._account.omits_opener.get(self._job.request.think, False),
+        )
+        return self.reply
+
+    def _restart(self, rejection: ProviderError) -> Reply:
+        """Sending again without a rejected parameter needs no event, unless text was already streamed."""
+        if self._is_past_retrying(rejection):
+            raise rejection
+        if self.reply.length:
+            self._announce_retry(rejection)
+        return self._new_reply()
+
+    def _pass_on(self, event: Event) -> None:
+        assert self._emit
+        self._emit(event)
+        if isinstance(event, TextEvent) and may_end_a_field(event.content):
+            self._send_fields(whole_fields(self._job.task, self.reply))
+
+    async def _read(self, job: Job) -> tuple[Reading, Track]:
+        reply, task = self.reply, job.task
+        weight, reader = (
+            reply.length + (task.plan.weight if task else 0),
+            partial(read, reply, job.request.output_schema, task),
+        )
         try:
-            weight = reply.length + (task.plan.weight if task else 0)
-            reading, track = await attempt.parse(weight, lambda: read(reply, request.output_schema, task))
+            async with asyncio.timeout(None if is_short(weight) else max(self.clock.left, _SECONDS_TO_PARSE_LATE)):
+                reading, track = await off_loop(weight, reader)
+        except TimeoutError:
+            raise self.clock.expired(self.model.name) from None
         except ParseError:
             if reply.finish_reason is None:
                 raise self._ended_early() from None
@@ -327,7 +357,7 @@ class Call:
             provisional=has_failed or task.plan.is_provisional,
             space=cast(Any, space),
             agent=cast(Any, agent),
-            reply=self.tally.last_reply,
+            reply=self.spent.last_reply,
             **self._counts(),
         )
         return self.reply.done(value, result)
@@ -335,7 +365,13 @@ class Call:
     async def _report(self, span: Span, result: Result[Any] | None, error: BaseException | None) -> None:
         message = text_of(self._given.request.messages[-1])
         report = report_of(
-            result, error, message, self.tally.last_reply, metadata=dict(self._chat.metadata), **self._counts()
+            result,
+            error,
+            message,
+            self.spent.last_reply,
+            metadata=dict(self._chat.metadata),
+            requests=tuple(self.spent.requests),
+            **self._counts(),
         )
         describe_call(span, report)
         log(report)
@@ -350,5 +386,5 @@ class Call:
         }
 
     def _counts(self) -> dict[str, Any]:
-        spent = {"attempts": self.tally.attempts, "usage": self.tally.usage, "ms": self.clock.ms}
+        spent = {"attempts": self.spent.attempts, "usage": self.spent.usage, "ms": self.clock.ms}
         return {"task": self._given.name, "model": self.model.name, **spent}

@@ -5,10 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from twintrack import settings as configuration
 from twintrack.chat.agno_chat import AgnoChat, AgnoModel
-from twintrack.chat.model import ChatModel
-from twintrack.chat.provider import ProviderChat, state_for
-from twintrack.chat.throttle import Throttle
 from twintrack.embedding import AgnoEmbedder
+from twintrack.generation.accounts import Accounts, GuardedModel
 from twintrack.local.model import EmbeddedChat
 from twintrack.presets import Endpoint
 from twintrack.settings import Settings, other_endpoint
@@ -40,7 +38,7 @@ class Models:
         self._endpoint = None if own else settings.endpoint()
         if not (own or self._endpoint or "deadline" in settings.model_fields_set):
             settings.deadline = EMBEDDED_DEADLINE
-        self._known: dict[Hashable, ChatModel] = {}
+        self._known: dict[Hashable, GuardedModel] = {}
         backups = settings.backup_models if backup_models is None or as_text is not None else backup_models
         self.configured = [self._model_of(own or self._endpoint), *map(self.named, backups)]
         self.embedder = self._embedder(settings.embedding_model if embedder is None else embedder)
@@ -52,20 +50,18 @@ class Models:
 
         return Embedder(given if isinstance(given, AgnoEmbedder) else other_endpoint(given, self._endpoint))
 
-    def named(self, model: str | AgnoModel) -> ChatModel:
+    def named(self, model: str | AgnoModel) -> GuardedModel:
         """An Agno model, another model of the configured provider, or `preset:model`."""
         return self._model_of(model if isinstance(model, AgnoModel) else other_endpoint(model, self._endpoint))
 
-    def _model_of(self, source: Source) -> ChatModel:
-        key = id(source) if isinstance(source, AgnoModel) else source  # The entry keeps it alive, and its id its own.
+    def _model_of(self, source: Source) -> GuardedModel:
+        key = id(source) if isinstance(source, AgnoModel) else source  # Holding the model stops its id() being reused.
         if key in self._known:
             return self._known[key]
         made = model_for(source, self.settings)
         return self._known.setdefault(key, made) if len(self._known) < _MOST_KNOWN else made
 
 
-def model_for(source: Source, settings: Settings) -> ChatModel:
-    throttle = Throttle(settings.max_concurrency, settings.per_minute)
-    if isinstance(source, Endpoint):
-        return ProviderChat(source, state_for(source.preset, throttle))
-    return AgnoChat(source, throttle) if source else EmbeddedChat(settings.cache_dir, settings.gguf, throttle)
+def model_for(source: Source, settings: Settings) -> GuardedModel:
+    model = AgnoChat(source) if source else EmbeddedChat(settings.cache_dir, settings.gguf)
+    return GuardedModel(model, Accounts(settings))

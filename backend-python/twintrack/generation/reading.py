@@ -37,10 +37,10 @@ def may_end_a_field(text: str) -> bool:
     return any(sign in text for sign in ",]}>\n")
 
 
-def whole_fields(task: Task[Any], reply: Reply) -> Reading | None:
+def whole_fields(task: Task[Any] | None, reply: Reply) -> Reading | None:
     """What a reply holds so far, for a task whose fields stand alone. Prose says too little before it has ended."""
     with suppress(ParseError):
-        if len(reply.content) < _MAX_READ_EARLY:
+        if task and task.plan.fields and len(reply.content) < _MAX_READ_EARLY:
             reading = recover(reply.content, task.target(), finish_reason=None)
             return None if Repair("plain_text") in reading.repairs else reading
     return None

@@ -1,7 +1,7 @@
 """One attempt's reply as it arrives, and the events that it gives."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from twintrack.chat.request import Chunk
@@ -42,7 +42,8 @@ class Reply:
         self.length = 0  # Of text and reasoning together.
         self.raw_length = 0
         self.finish_reason: str | None = None
-        self.usage = Usage()
+        self.usage: Usage | None = None
+        self.origin: Mapping[str, Any] = {}
         self.has_stalled = False  # The deadline came before its end.
         self.omitted_opener: bool | None = None  # Whether it began with unmarked reasoning. None: it cannot tell.
 
@@ -67,6 +68,7 @@ class Reply:
     def add(self, chunk: Chunk) -> None:
         self.finish_reason = chunk.finish_reason or self.finish_reason
         self.usage = chunk.usage or self.usage  # Some providers send running totals, so the last one counts.
+        self.origin = chunk.origin or self.origin
         self.length += len(chunk.text) + len(chunk.reasoning)
         if chunk.reasoning:
             if self._splitter:

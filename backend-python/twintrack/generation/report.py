@@ -10,7 +10,7 @@ from typing import Any
 
 from twintrack.errors import TwintrackError
 from twintrack.result import Result
-from twintrack.usage import Usage
+from twintrack.usage import SentRequest, Usage
 
 logger = logging.getLogger("twintrack")
 
@@ -26,6 +26,7 @@ class Report:
     attempts: int
     usage: Usage
     ms: int
+    requests: tuple[SentRequest, ...] = field(default=(), repr=False)  # Each with its own model and usage.
     metadata: Mapping[str, Any] = field(default_factory=dict)  # The client's.
     repairs: tuple[str, ...] = field(default=(), repr=False)  # Their kinds.
     # These hold users' text: the last message of the prompt, the last reply, and the value.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 from opentelemetry import trace
 from opentelemetry.trace import Span, SpanKind, StatusCode
@@ -18,7 +19,7 @@ from twintrack.usage import Usage
 _tracer = trace.get_tracer("twintrack")
 # The conventions' names for providers, where they differ from the presets'.
 _PROVIDERS = {"gemini": "gcp.gemini", "google": "gcp.gemini", "azure": "azure.ai.openai", "mistral": "mistral_ai"}
-_PROVIDERS |= {"xai": "x_ai"}
+_PROVIDERS |= {"xai": "x_ai", "awsbedrock": "aws.bedrock", "vertexai": "gcp.vertex_ai"}
 
 
 @contextmanager
@@ -45,7 +46,8 @@ def describe_call(span: Span, report: Report) -> None:
         own |= {f"metadata.{key}": _plain(value) for key, value in report.metadata.items()}
         attributes = {f"twintrack.{name}": value for name, value in own.items()}
         attributes |= {"gen_ai.workflow.name": report.task, "gen_ai.request.model": report.model}
-        _set(span, {**attributes, "twintrack.repairs": report.repairs, **_tokens(report.usage)})
+        is_counted = any(each.usage for each in report.requests)
+        _set(span, {**attributes, "twintrack.repairs": report.repairs, **_tokens(report.usage if is_counted else None)})
 
 
 @contextmanager
@@ -59,7 +61,12 @@ def request_span(model: ChatModel, body: Body, reply: Reply, with_text: bool) ->
 
 
 def _request(model: ChatModel, body: Body, reply: Reply) -> dict[str, Any]:
+    server = urlsplit(model.address if isinstance(model.address, str) else "")
     return _tokens(reply.usage) | {
+        "server.address": server.hostname,
+        "server.port": server.port or {"http": 80, "https": 443}.get(server.scheme),
+        "gen_ai.response.id": _plain(reply.origin.get("id")),
+        "gen_ai.response.model": _plain(reply.origin.get("model")),
         "gen_ai.provider.name": _PROVIDERS.get(model.provider, model.provider),
         "gen_ai.request.model": model.name,
         "gen_ai.request.temperature": body.get("temperature"),
@@ -78,7 +85,9 @@ def _texts(body: Body, reply: Reply) -> dict[str, str]:
     return {"gen_ai.input.messages": to_json(sent).decode(), "gen_ai.output.messages": to_json(received).decode()}
 
 
-def _tokens(usage: Usage) -> dict[str, Any]:
+def _tokens(usage: Usage | None) -> dict[str, Any]:
+    if usage is None:
+        return {}
     return {"gen_ai.usage.input_tokens": usage.input_tokens, "gen_ai.usage.output_tokens": usage.output_tokens}
 
 

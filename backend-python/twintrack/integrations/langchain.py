@@ -62,4 +62,6 @@ class OutputParser(BaseOutputParser[T], Generic[T]):
 
 
 def _finish_reason(details: dict[str, Any]) -> str:
-    return next((str(details[key]) for key in _FINISH_KEYS if details.get(key)), UNTOLD)
+    """LangChain joins the reasons of a stream's chunks, so one that is sent twice becomes "stopstop"."""
+    told = next((str(details[key]) for key in _FINISH_KEYS if details.get(key)), UNTOLD)
+    return told[: (told + told).find(told, 1)]

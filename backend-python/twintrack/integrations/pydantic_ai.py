@@ -1,10 +1,12 @@
 """An output type for Pydantic AI: `Agent(model, output_type=output(Order))`."""
 
+import inspect
+import traceback
 from collections.abc import Mapping
 from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, create_model
-from pydantic_ai import ModelRetry, RunContext, StructuredDict, TextOutput, ToolOutput
+from pydantic_ai import ModelResponse, ModelRetry, RunContext, StructuredDict, TextOutput, ToolOutput
 from pydantic_ai.output import OutputSpec
 from pydantic_core import to_json
 
@@ -17,6 +19,8 @@ from twintrack.parsing.fitting.schemas import SchemaSource, compiled
 __all__ = ["output"]
 
 T = TypeVar("T")
+
+_TOOL_NAME = "final_result"  # Pydantic AI's own for an output tool.
 
 
 def output(schema: SchemaSource[T]) -> OutputSpec[T]:
@@ -44,13 +48,23 @@ def _described(schema: Any) -> Any:
     return create_model("Answer", **wrapper) if compiled(schema).is_wrapped else schema
 
 
+def _being_read() -> ModelResponse | None:
+    """Pydantic AI does not tell an output function of a streamed response, so this looks for it in its callers."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    own = (frame for frame in frames if frame.f_globals.get("__name__") == "pydantic_ai.result")
+    return next((found for frame in own if isinstance(found := frame.f_locals.get("message"), ModelResponse)), None)
+
+
 class _Validator:
     def __init__(self, schema: Any) -> None:
         self._schema = schema
 
     async def from_text(self, run: RunContext[Any], text: str) -> Any:
-        told = getattr(run.messages[-1], "finish_reason", None)
-        return self._read(text, "length" if run.partial_output else told or UNTOLD, run.validation_context)
+        """`run_stream` takes the first text for the output, even where a call of the output tool follows it."""
+        response = _being_read() or run.messages[-1]
+        calls = [each for each in getattr(response, "tool_calls", ()) if each.tool_name == _TOOL_NAME]
+        finish = "length" if run.partial_output else getattr(response, "finish_reason", None) or UNTOLD
+        return self._read(calls[0].args_as_json_str() if calls else text, finish, run.validation_context)
 
     def validate_json(self, arguments: str, *, context: Any = None, **_: Any) -> Any:
         return self._read(arguments, UNTOLD, context)

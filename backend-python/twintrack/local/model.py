@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import httpx2
 
+from twintrack.chat.agno_chat import AgnoChat
+from twintrack.chat.capabilities import Capabilities
 from twintrack.chat.model import ChatModel, Untimed
-from twintrack.chat.provider import ProviderChat, state_for
 from twintrack.chat.request import Body, ChatRequest, Chunk
-from twintrack.chat.throttle import Throttle
 from twintrack.errors import ConfigError, ProviderError
 from twintrack.local import server, weights
 from twintrack.presets import PRESETS, Endpoint
@@ -34,9 +34,10 @@ _EXTRA = ("xllamacpp", "gguf", "huggingface_hub", "filelock")
 
 class EmbeddedChat(ChatModel):
     provider = "llamacpp"
+    capabilities = Capabilities(thinking_off=PRESETS["llamacpp"].thinking_off)
 
-    def __init__(self, cache_dir: Path, gguf: Path | None, throttle: Throttle) -> None:
-        super().__init__(gguf.stem if gguf else "granite-4.0-350m", state_for(PRESETS["llamacpp"], throttle))
+    def __init__(self, cache_dir: Path, gguf: Path | None) -> None:
+        super().__init__(gguf.stem if gguf else "granite-4.0-350m")
         self._cache, self._gguf = cache_dir.expanduser(), gguf and gguf.expanduser()
         self.needs_examples = gguf is None
 
@@ -77,19 +78,20 @@ class EmbeddedChat(ChatModel):
             async for chunk in chunks:
                 yield chunk
 
-    async def _provider(self) -> ProviderChat:
+    async def _provider(self) -> AgnoChat:
         """Asked anew for each request, since a server that died is started again on another port."""
         running = await asyncio.to_thread(lambda: server.serve_text(self._gguf or weights.text_model(self._cache)))
-        return ProviderChat(Endpoint(running.base_url, self.name, running.api_key), self.state)
+        return _chat_at(Endpoint(running.base_url, self.name, running.api_key))
 
     def _similarity(self) -> "Similarity":
         return _similarity_at(server.serve_embeddings(weights.embedding_model(self._cache)))
 
 
-_prompts_read: set[tuple[Endpoint, str]] = set()
+_chat_at = lru_cache(maxsize=2)(AgnoChat)
+_prompts_read: set[tuple[object, str]] = set()
 
 
-async def _read_examples(provider: ProviderChat, task: Task[Any]) -> None:
+async def _read_examples(provider: AgnoChat, task: Task[Any]) -> None:
     """Warm the server's prompt cache with the task's examples. That takes seconds, so it counts as loading."""
     start = task.messages[:-1]
     if (seen := (provider.endpoint, repr(start))) not in _prompts_read:

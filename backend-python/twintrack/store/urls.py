@@ -1,6 +1,7 @@
 """Database URLs as users write them. No message here repeats one, since it may hold a password."""
 
 import importlib.util
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,10 @@ def _postgres_url(url: URL) -> URL:
 def _for_libpq(query: Mapping[str, Any]) -> dict[str, Any]:
     """An app's URL may hold the options of its own driver, which ours would refuse."""
     kept = {_RENAMED.get(name, name): value for name, value in query.items() if name not in _OTHER_DRIVERS_OPTIONS}
+    if (schema := kept.pop("schema", "public")) != "public":  # Prisma's.
+        if not re.fullmatch(r"[\w$-]+", str(schema)):
+            raise ConfigError("The schema in the database URL must be one plain name.")
+        kept["options"] = f'{kept.get("options", "")} -c search_path="{schema}"'.strip()
     if "sslmode" in kept:
         mode = str(query.get("sslmode", kept["sslmode"])).lower()
         kept["sslmode"] = _SSL_MODES.get(mode, mode.replace("_", "-"))

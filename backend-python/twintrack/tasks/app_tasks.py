@@ -18,6 +18,7 @@ from twintrack.messages import Message, text_of
 from twintrack.parsing import non_answers
 from twintrack.parsing.checks import Place
 from twintrack.parsing.loose_json import safe_json_parse
+from twintrack.parsing.non_answers import is_slot
 from twintrack.parsing.values import Cut, plain
 from twintrack.parsing.words import fold
 from twintrack.task import Task
@@ -81,6 +82,7 @@ class _Verbatim(Field):
     """In the user's voice, and kept to the letter: a completion may begin with a space, or be empty."""
 
     other_keys: tuple[str, ...] = ()
+    is_typed_text: bool = False
 
     kind, ask = "question", ""
 
@@ -91,7 +93,8 @@ class _Verbatim(Field):
     def apply(self, given: Any, place: Place) -> str:
         if isinstance(text := self.one_text(given, place), Cut):
             raise non_answers.cut_off()
-        if any(map(str.isalnum, text)):
+        # Under its key, a completion may be anything that a user might type, an apology too.
+        if any(map(str.isalnum, text)) and not (self.is_typed_text and type(text) is str and not is_slot(text)):
             self.accept(text, place, ["may_be_request"])
         return str(text)
 
@@ -131,7 +134,7 @@ _READINGS: dict[str, tuple[str, dict[str, Any], Field]] = {
     "tags_generation": ("tags", _TEXTS, TagsField(100)),
     "query_generation": ("queries", _TEXTS, QueriesField(100)),
     "image_prompt_generation": ("prompt", _TEXT, _Verbatim(other_keys=("prompt", "提示词", "description"))),
-    "autocomplete_generation": ("text", _TEXT, _Verbatim(other_keys=("completion",))),
+    "autocomplete_generation": ("text", _TEXT, _Verbatim(other_keys=("completion",), is_typed_text=True)),
     "function_calling": ("tool_calls", {"type": "array", "items": _TOOL_CALL}, _ToolCalls()),
     "emoji_generation": ("emoji", _TEXT, _Emoji()),
 }

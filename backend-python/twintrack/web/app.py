@@ -48,11 +48,7 @@ async def health() -> Health:
 async def ready(request: Request) -> Health:
     """503 while every model is cooling down after an outage. It is for alerts, and calls no model."""
     models = service_of(request).chat.models
-    down = [
-        (each.name, outage.code)
-        for each in models
-        if (outage := each.state.health.outage) and each.state.health.is_cooling_down
-    ]
+    down = [(each.name, outage.code) for each in models if (outage := each.accounts.own.breaker.outage)]
     if len(down) == len(models):
         # Codes alone: this route needs no token, and a message may hold an address.
         raise RefusedError(

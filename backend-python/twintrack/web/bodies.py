@@ -61,6 +61,7 @@ class MessageBody(TaskBody):
 
 class SchemaFormat(BaseModel):
     schema_: BoundedSchema = Field(alias="schema")
+    description: str | None = Field(None, max_length=MAX_SCHEMA_BYTES)
 
 
 class ResponseFormat(BaseModel):
@@ -72,7 +73,11 @@ class ResponseFormat(BaseModel):
     def schema_given(self) -> dict[str, Any] | None:
         if self.type == "json_schema" and self.json_schema is None:
             raise InputError("A response format of the type json_schema needs `json_schema.schema`.")
-        return self.json_schema.schema_ if self.json_schema and self.type == "json_schema" else None
+        if self.json_schema is None or self.type != "json_schema":
+            return None
+        schema = self.json_schema.schema_
+        said = [each for each in (self.json_schema.description, schema.get("description")) if isinstance(each, str)]
+        return schema | {"description": " ".join(said)} if self.json_schema.description else schema
 
 
 class StreamChatBody(MessageBody):
@@ -106,6 +111,8 @@ class UsageShape(BaseModel):
     input_tokens: int
     output_tokens: int
     total_tokens: int
+    cached_tokens: int = Field(0, description="A part of the input. Absent where the provider names none.")
+    reasoning_tokens: int = Field(0, description="A part of the output. Absent where the provider names none.")
 
 
 class Meta(BaseModel):

@@ -6,10 +6,9 @@ from dataclasses import replace
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from twintrack.chat.model import ModelState
-from twintrack.chat.provider import ProviderChat, state_for
-from twintrack.chat.throttle import Throttle
+from twintrack.chat.agno_chat import AgnoChat
 from twintrack.errors import ConfigError, InputError
+from twintrack.generation.accounts import Accounts, GuardedModel
 from twintrack.generation.loop import StreamChatService, variant
 from twintrack.presets import PRESETS, Endpoint, address_of, is_loopback, normal_url, preset_name
 from twintrack.web.bodies import ProviderBody
@@ -21,13 +20,13 @@ _MOST_REMEMBERED = 256
 class CallersProviders:
     def __init__(self, chat: StreamChatService) -> None:
         self._chat = chat
-        self._own = chat.models[0].endpoint if isinstance(chat.models[0], ProviderChat) else None
+        self._own = chat.models[0].model.endpoint
         hosted = (each.base_url for each in PRESETS.values() if not is_loopback(urlsplit(each.base_url).hostname or ""))
         own = [self._own.base_url] if self._own else []
         self._allowed = {*hosted, *own, *map(normal_url, chat.settings.allowed_base_urls)}
         served = [*chat.models, *map(chat.known.named, chat.settings.allowed_models)]
         self._served = {(each.address, each.name): each for each in reversed(served)}
-        self._state_of = lru_cache(_MOST_REMEMBERED)(self._new_state)
+        self._accounts_of = lru_cache(_MOST_REMEMBERED)(lambda *_: Accounts(chat.settings))
 
     def chat_for(self, body: ProviderBody, header_key: str | None) -> StreamChatService:
         key = (body.api_key.get_secret_value() if body.api_key else header_key or "").strip() or None
@@ -38,7 +37,7 @@ class CallersProviders:
         except ConfigError as error:
             raise InputError(str(error)) from None
         own, served = self._own, self._served.get((endpoint.base_url, endpoint.model))
-        if served and (key is None or (isinstance(served, ProviderChat) and key == served.endpoint.api_key)):
+        if served and (key is None or (served.model.endpoint and key == served.model.endpoint.api_key)):
             # The very model, whatever `provider` the request gave, so that its limit holds.
             return self._chat if served is self._chat.models[0] else variant(self._chat, models=[served])
         if key is None and own and endpoint.base_url == own.base_url:
@@ -46,12 +45,8 @@ class CallersProviders:
             raise RefusedError(403, "model_not_allowed", f"This model is not served on the service's key. {advice}")
         # Limits and refusals belong to an account, but a key lives only as long as its request.
         account = hashlib.sha256((endpoint.api_key or "").encode()).digest()
-        state = self._state_of(replace(endpoint, api_key=None), account)
-        return variant(self._chat, models=[ProviderChat(endpoint, state)])
-
-    def _new_state(self, endpoint: Endpoint, account: bytes) -> ModelState:
-        settings = self._chat.settings
-        return state_for(endpoint.preset, Throttle(settings.max_concurrency, settings.per_minute))
+        accounts = self._accounts_of(replace(endpoint, api_key=None), account)
+        return variant(self._chat, models=[GuardedModel(AgnoChat(endpoint), accounts)])
 
     def _endpoint(self, body: ProviderBody, key: str | None) -> Endpoint:
         provider = preset_name(body.provider) if body.provider else None

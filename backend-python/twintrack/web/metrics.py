@@ -1,10 +1,12 @@
 """What the models do, in Prometheus format."""
 
+import os
 from collections.abc import Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
 
-from twintrack.chat.model import ChatModel
+from twintrack.generation.accounts import GuardedModel
 from twintrack.generation.report import Report
 
 # Callers may name models, and each name would be a series for ever.
@@ -12,7 +14,7 @@ _MOST_MODELS = 50
 
 
 class Metrics:
-    def __init__(self, configured: Sequence[ChatModel]) -> None:
+    def __init__(self, configured: Sequence[GuardedModel]) -> None:
         self._registry = registry = CollectorRegistry()
         self._models = {model.name for model in configured}
         ProcessCollector(registry=registry)
@@ -41,22 +43,31 @@ class Metrics:
         )
 
     def count(self, report: Report) -> None:
-        if len(self._models) < _MOST_MODELS:
-            self._models.add(report.model)
-        task, model = report.task, report.model if report.model in self._models else "other"
+        task, model = report.task, self._label(report.model)
         self._calls.labels(task, model, report.track).inc()
-        self._requests.labels(task, model).inc(report.attempts)
         self._seconds.labels(task, model).observe(report.ms / 1000)
-        self._tokens.labels(task, model, "input").inc(max(0, report.usage.input_tokens))
-        self._tokens.labels(task, model, "output").inc(max(0, report.usage.output_tokens))
+        for request in report.requests:
+            asked = self._label(request.model)
+            self._requests.labels(task, asked).inc()
+            if usage := request.usage:
+                self._tokens.labels(task, asked, "input").inc(max(0, usage.input_tokens))
+                self._tokens.labels(task, asked, "output").inc(max(0, usage.output_tokens))
         if report.reason:
             self._failures.labels(task, model, report.reason).inc()
         for kind in report.repairs:
             self._repairs.labels(model, kind).inc()
 
+    def _label(self, model: str) -> str:
+        if len(self._models) < _MOST_MODELS:
+            self._models.add(model)
+        return model if model in self._models else "other"
+
     def render(self) -> bytes:
         for model in self._configured:
-            self._up.labels(model.name).set(not model.state.health.is_cooling_down)
-            self._in_flight.labels(model.name).set(model.state.throttle.in_flight)
-            self._waiting.labels(model.name).set(model.state.throttle.waiting)
-        return generate_latest(self._registry)
+            self._up.labels(model.name).set(not model.accounts.own.breaker.outage)
+            self._in_flight.labels(model.name).set(model.accounts.own.limiter.in_flight)
+            self._waiting.labels(model.name).set(model.accounts.own.limiter.waiting)
+        if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+            return generate_latest(self._registry)
+        MultiProcessCollector(of_all_workers := CollectorRegistry())  # type: ignore[no-untyped-call]
+        return generate_latest(of_all_workers)

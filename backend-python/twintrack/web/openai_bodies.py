@@ -1,6 +1,6 @@
 """The shapes of requests and replies under /v1: the part of OpenAI's that a task model needs."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -26,11 +26,15 @@ class CompletionBody(BaseModel):
     stop: Short | list[Short] | None = None
     max_tokens: int | None = Field(None, gt=0, lt=2**31)
     max_completion_tokens: int | None = Field(None, gt=0, lt=2**31)
+    reasoning_effort: Short | None = None
+    n: int | None = Field(None, ge=1, le=1, description="There is only ever one choice.")
+    logprobs: Literal[False] | None = Field(None, description="Not supported.")
     tools: list[Any] | None = Field(None, description="Not supported.")
     functions: list[Any] | None = Field(None, description="Not supported.")
 
     def sampling(self) -> dict[str, Any]:
-        return self.model_dump(include={"top_p", "seed", "presence_penalty", "frequency_penalty"}, exclude_none=True)
+        passed_on = {"top_p", "seed", "presence_penalty", "frequency_penalty", "reasoning_effort"}
+        return self.model_dump(include=passed_on, exclude_none=True)
 
 
 class AssistantMessage(BaseModel):

@@ -94,7 +94,11 @@ async def _task_for(
     if task is None:
         return None, None
     task = replace(
-        task, temperature=body.temperature, sampling=body.sampling(), max_tokens=limit and max(limit, _FEWEST_TOKENS)
+        task,
+        temperature=body.temperature,
+        sampling=body.sampling(),
+        max_tokens=limit and max(limit, _FEWEST_TOKENS),
+        think=bool(body.reasoning_effort),
     )
     return task, "title" if is_title else "emoji" if task.name == "emoji_generation" else None
 
@@ -169,6 +173,11 @@ class _CompletionWriter:
         return {"id": self.id, "object": kind, "created": self.created, "model": self.body.model, "choices": choices}
 
     def _usage(self) -> dict[str, Any]:
-        used = self.call.tally.usage
+        used = self.call.spent.usage
         counts = {"prompt_tokens": used.input_tokens, "completion_tokens": used.output_tokens}
-        return {"usage": counts | {"total_tokens": used.total_tokens}}
+        details = {
+            "prompt_tokens_details": {"cached_tokens": used.cached_tokens},
+            "completion_tokens_details": {"reasoning_tokens": used.reasoning_tokens},
+        }
+        known = {name: parts for name, parts in details.items() if any(parts.values())}
+        return {"usage": counts | {"total_tokens": used.total_tokens} | known}

@@ -82,7 +82,7 @@ class Service:
 
     async def _load_model(self) -> None:
         try:
-            await self.chat.models[0].load()
+            await self.chat.models[0].model.load()
         except TwintrackError as error:
             logger.warning("%s", error)
 

@@ -158,7 +158,7 @@ async def _answer(
     async def work(emit: Emit | None) -> DoneEvent:
         if sharing is None:
             return await alone(emit)
-        return await service.tips.join((getattr(chat.models[0], "endpoint", chat.models[0]), sharing), alone, emit)
+        return await service.tips.join((chat.models[0].accounts, sharing), alone, emit)
 
     def reply(result: Result[Any]) -> Any:
         return task.wire(result) if task.name == "custom" else fields_of(task, result, has_ids=has_ids)
@@ -180,7 +180,7 @@ def _chat_stream(service: StreamChatService, chat: ChatRequest) -> Response:
         return replace(done, output=await off_loop(len(done.content), lambda: safe_json_parse(done.content)))
 
     def ending(done: DoneEvent) -> dict[str, Any]:
-        spent = counts(call.model.name, call.tally.attempts, call.clock.ms, call.tally.usage)
+        spent = counts(call.model.name, call.spent.attempts, call.clock.ms, call.spent.usage)
         return {
             "output": done.output,
             "meta": {"track": None, "repairs": [], "finish_reason": done.finish_reason} | spent,

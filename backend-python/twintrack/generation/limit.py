@@ -20,6 +20,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 5.0
 _FEWEST_TO_MEASURE = 16
 _MOST_LOWERINGS = 6
 _TIMER_SLACK = 0.02  # Timers fire late, so a request may make up this much lost time.
+_FIRST_IN_BULK, _MAX_IN_BULK = 2, 256
+_FAST, _SLOW = 0.4, 0.7  # Shares of a call's deadline.
 
 
 @dataclass(slots=True)
@@ -124,3 +126,15 @@ class Limit:
 
     def _pause(self) -> float:
         return min(_LONGEST_PAUSE, _FIRST_PAUSE * 2.0 ** min(self._refusals_in_a_row - 1, 10))
+
+
+class BulkLimit:
+    """A local server queues what it cannot take, and never says 429. So bulk work also goes by the time of a call."""
+
+    def __init__(self, max_concurrency: int | None) -> None:
+        self.at_once, self._max = max_concurrency or _FIRST_IN_BULK, max_concurrency or _MAX_IN_BULK
+
+    def ended(self, share_of_deadline: float, in_flight: int) -> None:
+        has_room = share_of_deadline < _FAST and 2 * in_flight >= self.at_once
+        change = -(self.at_once // 2) if share_of_deadline >= 1 else has_room - (share_of_deadline > _SLOW)
+        self.at_once = max(1, min(self._max, self.at_once + change))

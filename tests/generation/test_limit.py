@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from twintrack.chat.limit import Limit
+from twintrack.generation.limit import Limit
 
 SECONDS, ROUND_TRIP = 120, 0.004
 
