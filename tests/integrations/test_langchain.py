@@ -49,6 +49,6 @@ def test_bare_text_is_judged_by_its_brackets():
 @pytest.mark.parametrize("reason", ["stopstop", "COMPLETE"])
 def test_other_spellings_of_a_clean_stop(reason):
     message = AIMessage("total: 15", response_metadata={"finish_reason": reason})
-    assert langchain.OutputParser({"properties": {"total": {"type": "integer"}}, "required": ["total"]}).invoke(message) == {
-        "total": 15
-    }
+    assert langchain.OutputParser({"properties": {"total": {"type": "integer"}}, "required": ["total"]}).invoke(
+        message
+    ) == {"total": 15}

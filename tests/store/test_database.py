@@ -128,7 +128,11 @@ async def test_a_caller_that_leaves_does_not_break_its_write(store, database):
 
 @pytest.mark.parametrize(
     ("query", "mode"),
-    [("ssl=require", "require"), ("ssl=true&prepared_statement_cache_size=0", "require"), ("sslmode=prefer&schema=public", "prefer")],
+    [
+        ("ssl=require", "require"),
+        ("ssl=true&prepared_statement_cache_size=0", "require"),
+        ("sslmode=prefer&schema=public", "prefer"),
+    ],
 )
 def test_an_app_s_own_driver_and_its_options_are_translated(query, mode):
     url = database_url(f"postgresql+asyncpg://me@db/app?{query}")

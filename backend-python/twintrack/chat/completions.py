@@ -7,6 +7,7 @@ So this client reads each event first, and hands the SDK one in the standard for
 import asyncio
 import errno
 import json
+import re
 import ssl
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
@@ -32,6 +33,8 @@ from twintrack.usage import Usage
 
 _SECONDS_TO_DRAIN = 0.2
 _MAX_COMPLETION = 4 * MAX_BYTES  # As JSON, with its escapes.
+_MAX_BATCH = 200
+_MAY_END_A_VALUE = re.compile(r"[}\]`\n]")
 
 # The SDK is built on httpx2 from its version 3, and on httpx before.
 _sdk_http: Any = sys.modules[DefaultAsyncHttpxClient.__mro__[1].__module__.partition(".")[0]]
@@ -56,6 +59,7 @@ class CompletionWatch(Watch):
         super().__init__(diagnosis)
         self._http, self._headers, self._repeats = http, headers, Repeats()
         self._has_deltas = self._has_answered = False
+        self._batch = ""
 
     async def send(self, request: Any, stream: bool) -> Any:
         url = str(request.url)
@@ -95,14 +99,23 @@ class CompletionWatch(Watch):
                     self.finish = self.finish or UNTOLD
                     await _drain(events)
                     break
-                if event.data:
-                    yield self._read(event.data, in_stream=True)
+                if event.data and (delta := self._batched(self._read(event.data, in_stream=True), count == 1)):
+                    yield delta
         except (httpx2.HTTPError, httpx2.StreamError, _sdk_http.HTTPError, OSError) as error:
             raise self._unreachable(error, "broke off its reply") from None
         if not self._has_answered:
             raise self.diagnosis.of(200, None, in_stream=count > 0)
-        if held := self._repeats.end():
+        if held := self._batch + self._repeats.end():
             yield {"content": held}
+
+    def _batched(self, delta: dict[str, str], is_first: bool) -> dict[str, str] | None:
+        """Each delta costs the SDK an object. Where nobody watches, text waits until it may end a value."""
+        self._batch += delta["content"]
+        is_due = is_first or self.diagnosis.request.is_watched or len(self._batch) > _MAX_BATCH or len(delta) > 1
+        if not (is_due or (self._batch and self.finish) or _MAY_END_A_VALUE.search(delta["content"])):
+            return None
+        delta["content"], self._batch = self._batch, ""
+        return delta
 
     def _read(self, data: str, in_stream: bool) -> dict[str, str]:
         """A chunk, or a whole completion. Tool calls are left out, since no tool was offered."""
@@ -145,9 +158,8 @@ class CompletionWatch(Watch):
 
 def _events_of(response: Any) -> httpx2.EventSource:
     """Some servers label a stream as plain text, and some begin it with a byte-order mark."""
-    headers = {"content-type": "text/event-stream; charset=utf-8-sig"}
-    labelled = httpx2.Response(200, headers=headers, content=response.aiter_bytes(), request=response.request)
-    return httpx2.EventSource(labelled, _MAX_COMPLETION)
+    response.headers["content-type"] = "text/event-stream; charset=utf-8-sig"
+    return httpx2.EventSource(response, _MAX_COMPLETION)
 
 
 def _is_out_of_files(error: BaseException) -> bool:

@@ -24,10 +24,12 @@ class ChatRequest:
     think: bool = True  # False turns reasoning off where the provider has a switch: a title needs none.
     sampling: Mapping[str, Any] = field(default_factory=dict)  # Further parameters, such as top_p.
     options: RequestOptions = NO_OPTIONS
+    is_watched: bool = True  # False if only the whole reply matters, so its pieces may be joined on the way.
 
-    def with_options(self, options: RequestOptions) -> "ChatRequest":
+    def with_options(self, options: RequestOptions, is_watched: bool) -> "ChatRequest":
         temperature = self.temperature if options.temperature is None else options.temperature
-        return replace(self, options=options, temperature=temperature, max_tokens=options.max_tokens or self.max_tokens)
+        limit = options.max_tokens or self.max_tokens
+        return replace(self, options=options, temperature=temperature, max_tokens=limit, is_watched=is_watched)
 
     def with_schema_in_prompt(self) -> "ChatRequest":
         if self.output_schema is None or self.schema_in_prompt:

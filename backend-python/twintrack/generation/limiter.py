@@ -22,7 +22,8 @@ class NoTurnError(DeadlineError):
 
 
 class _Waiter:
-    def __init__(self) -> None:
+    def __init__(self, by: float) -> None:
+        self.by, self.max_margin = by, (by - time.monotonic()) / 2
         self._loop = asyncio.get_running_loop()
         self.woken = asyncio.Event()
 
@@ -112,13 +113,13 @@ class Limiter:
         raise ProviderError(message, code="rate_limited", retry_after=seconds)
 
     async def _wait(self, by: float, is_bulk: bool, is_retry: bool) -> Permit:
-        waiter, seconds, queue = _Waiter(), by - time.monotonic(), self._bulk if is_bulk else self._live
+        waiter, seconds, queue = _Waiter(by), by - time.monotonic(), self._bulk if is_bulk else self._live
         with self._lock:
             queue[waiter] = None
             queue.move_to_end(waiter, last=not is_retry)
         try:
             async with asyncio.timeout(None if is_bulk else seconds * 0.98):
-                return await self._reach_head(waiter, is_bulk, by, seconds / 2)
+                return await self._reach_head(waiter, is_bulk)
         except TimeoutError:
             raise NoTurnError("The request waited for its turn until the deadline.") from None
         finally:
@@ -126,12 +127,11 @@ class Limiter:
                 queue.pop(waiter, None)
                 self._wake_head()
 
-    async def _reach_head(self, waiter: _Waiter, is_bulk: bool, by: float, max_margin: float) -> Permit:
+    async def _reach_head(self, waiter: _Waiter, is_bulk: bool) -> Permit:
         while True:
-            # A request sent at its last moment would take a place and still miss its deadline.
-            if time.monotonic() > by - min(1.5 * self._usual_seconds, max_margin):
-                raise TimeoutError
             with self._lock:
+                if waiter not in (self._bulk if is_bulk else self._live):
+                    raise TimeoutError
                 waiter.woken.clear()
                 seconds = self._seconds_to_wait(is_bulk) if waiter is next(iter(self._live or self._bulk)) else None
                 if seconds == 0:
@@ -152,5 +152,10 @@ class Limiter:
         return turn
 
     def _wake_head(self) -> None:
-        while (queue := self._live or self._bulk) and not next(iter(queue)).wake():
-            queue.popitem(last=False)
+        while queue := self._live or self._bulk:
+            head = next(iter(queue))
+            # A request sent at its last moment would take a place and still miss its deadline.
+            is_too_late = time.monotonic() > head.by - min(1.5 * self._usual_seconds, head.max_margin)
+            if head.wake() and not is_too_late:
+                return
+            del queue[head]

@@ -232,9 +232,11 @@ class Call:
             raise objection
 
     async def _receive(self, job: Job, retries: Retries) -> None:
+        # Plain chat's deadline goes by each piece, and so does what is kept of a description that breaks off.
+        is_watched = bool(self._emit or not job.task or job.task.plan.fields)
         exchange = Exchange(
             self.model.model,
-            retries.with_objection(job.request.with_options(self._chat.options_for(self.model))),
+            retries.with_objection(job.request.with_options(self._chat.options_for(self.model), is_watched)),
             self.clock,
             self.spent,
             job.early_end,
