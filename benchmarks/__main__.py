@@ -11,7 +11,7 @@ from benchmarks.harness.report import Report, run_part
 
 PARTS = (
     *("real_replies", "real_model", "accuracy", "unseen", "routing", "prompts", "parse_cpu", "call_cpu", "crowds"),
-    *("backfill", "model_calls", "service", "startup", "limits", "load", "hostile"),
+    *("extraction", "backfill", "model_calls", "service", "startup", "limits", "load", "hostile"),
 )
 
 

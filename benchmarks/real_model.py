@@ -76,7 +76,7 @@ def _twintrack(base_url: str) -> Ask:
     async def ask(request: Request) -> BaseModel | None:
         make = built_in.get(request["kind"])
         task = (
-            make(request["message"]) if make else twintrack.tasks.custom(SCHEMAS[request["kind"]], _messages(request))
+            make(request["message"]) if make else twintrack.tasks.extract(SCHEMAS[request["kind"]], request["message"])
         )
         try:
             return (await client.run(task, fallback=False)).value

@@ -8,8 +8,8 @@ import twintrack
 PACKAGE = Path(twintrack.__file__).parent
 # Each may import only those before it.
 LAYERS = """usage errors printable credentials forking presets providers settings parsing fields option result
-messages style task events tasks serving chat embedding local generation agent base_client client sync testing
-integrations store web terminal backfill cli __main__ __init__""".split()  # noqa: SIM905
+messages style extraction task events tasks serving chat embedding local generation agent base_client client sync
+testing integrations store web terminal backfill cli __main__ __init__""".split()  # noqa: SIM905
 HOMES = {
     "agno": "chat",
     "openai": "chat",

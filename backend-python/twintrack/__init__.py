@@ -11,6 +11,7 @@ _HOMES = {
         "Client",
         "choose_agent",
         "describe_chat",
+        "extract",
         "generate",
         "generate_daily_tip",
         "generate_tags",
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
     from twintrack.client import Client as Client
     from twintrack.client import choose_agent as choose_agent
     from twintrack.client import describe_chat as describe_chat
+    from twintrack.client import extract as extract
     from twintrack.client import generate as generate
     from twintrack.client import generate_daily_tip as generate_daily_tip
     from twintrack.client import generate_tags as generate_tags

@@ -6,6 +6,7 @@ import inspect
 import sys
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, aclosing
+from datetime import date
 from typing import Any, Concatenate, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from typing_extensions import TypeForm
@@ -47,6 +48,10 @@ class GenerateOptions(TypedDict, total=False):
     language: str | None
     deadline: float | None
     fallback: bool
+
+
+class ExtractOptions(GenerateOptions, total=False):
+    today: date | None
 
 
 def _awaitable(method: F) -> F:
@@ -383,6 +388,38 @@ class Client(BaseClient):
         task = tasks.custom(schema, chat, context=context, instructions=instructions, language=language)
         return self.run(task, deadline=deadline, fallback=fallback)
 
+    @overload
+    def extract(self, schema: Mapping[str, Any], text: str, **options: Unpack[ExtractOptions]) -> Pending[Any]: ...
+    @overload
+    def extract(self, schema: TypeForm[T], text: str, **options: Unpack[ExtractOptions]) -> Pending[T]: ...
+    @_awaitable
+    def extract(
+        self,
+        schema: Any,
+        text: str,
+        *,
+        today: date | None = None,
+        context: Any = None,
+        instructions: str | None = None,
+        language: str | None = None,
+        deadline: float | None = None,
+        fallback: bool = True,
+    ) -> Pending[Any]:
+        """A value whose every string, number and date is in the text. `result.evidence` says where.
+
+        Args:
+            schema: A JSON Schema dict, or any type that Pydantic takes.
+            text: It goes to the model whole.
+            today: What "tomorrow" counts from. By default, the real date.
+            context: Reaches the schema's validators as `info.context`.
+            instructions: Your app's own wishes. They are added to the prompt.
+            language: Goes into the prompt. A value that is translated is no longer in the text.
+            deadline: Seconds for the whole call. By default, the client's.
+            fallback: Has no effect here, since a failure always raises.
+        """
+        task = tasks.extract(schema, text, today=today, context=context, instructions=instructions, language=language)
+        return self.run(task, deadline=deadline, fallback=fallback)
+
     @_awaitable
     def run_agent(
         self,
@@ -462,6 +499,7 @@ generate_tags = _on_default_client(Client.generate_tags)
 starter_questions = _on_default_client(Client.starter_questions)
 generate_daily_tip = _on_default_client(Client.generate_daily_tip)
 generate = _on_default_client(Client.generate)
+extract = _on_default_client(Client.extract)
 run_agent = _on_default_client(Client.run_agent)
 run_tool = _on_default_client(Client.run_tool)
 

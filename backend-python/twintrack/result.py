@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, cast, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, cast, overload
 
 from typing_extensions import TypeVar
 
@@ -14,6 +14,13 @@ S = TypeVar("S", default=Any, covariant=True)  # The caller's type of space.
 A = TypeVar("A", covariant=True)
 
 Track = Literal["structured", "recovered", "fallback"]
+
+
+class Span(NamedTuple):
+    """A place in a text: `text[start:end]`."""
+
+    start: int
+    end: int
 
 
 if TYPE_CHECKING:
@@ -61,6 +68,7 @@ class Result(Generic[T, S]):
         agent: Any = None
     provisional: bool = False  # Ask again later: it is a stand-in, or the chat has no subject yet.
     failed: Mapping[str, str] = field(default_factory=dict)  # Each field that fell back, with its code.
+    evidence: Mapping[str, Span] = field(default_factory=dict)  # From `extract`: each value's place, by its path.
     reply: str = field(default="", repr=False, compare=False)  # The last one, as the model sent it.
 
     def meta(self) -> dict[str, Any]:

@@ -24,6 +24,7 @@ __all__ = [
     "Client",
     "choose_agent",
     "describe_chat",
+    "extract",
     "generate",
     "generate_daily_tip",
     "generate_tags",
@@ -157,6 +158,7 @@ class Client(BaseClient):
     starter_questions = _method(AsyncClient.starter_questions)
     generate_daily_tip = _method(AsyncClient.generate_daily_tip)
     generate = _method(AsyncClient.generate)
+    extract = _method(AsyncClient.extract)
     run_agent = _method(AsyncClient.run_agent)
     run_tool = _method(AsyncClient.run_tool)
 
@@ -178,5 +180,6 @@ generate_tags = _function(AsyncClient.generate_tags)
 starter_questions = _function(AsyncClient.starter_questions)
 generate_daily_tip = _function(AsyncClient.generate_daily_tip)
 generate = _function(AsyncClient.generate)
+extract = _function(AsyncClient.extract)
 run_agent = _function(AsyncClient.run_agent)
 run_tool = _function(AsyncClient.run_tool)

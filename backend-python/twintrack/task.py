@@ -87,6 +87,7 @@ class Task(Generic[T, S]):
     checks: Mapping[str, Field] = field(default_factory=dict, repr=False)
     # What checked fields are held against. By default, the messages.
     subject: Subject | None = field(default=None, repr=False)
+    asked: SchemaSource | None = field(default=None, repr=False)  # What the provider gets, if not the schema.
     plan: Plan = field(default=Plan(), repr=False)
 
     def __post_init__(self) -> None:
@@ -113,6 +114,10 @@ class Task(Generic[T, S]):
     def resolved(self, value: Any) -> tuple[T, S | None, Any]:
         """The final value, and the caller's space and agent that it names."""
         return value, None, None
+
+    def completed(self, result: Result[T], value: Any) -> Result[T]:
+        """The result, with whatever else the value held before it was resolved."""
+        return result
 
     def shown(self, name: str, value: Any) -> Any:
         """One field's value as `resolved` would give it."""

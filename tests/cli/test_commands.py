@@ -109,7 +109,9 @@ def test_check_compares_models_and_shows_no_key(run, provider, monkeypatch):
         )
         return json.dumps(answer | next(known, {}))
 
-    provider.script(Fail(404, "No such model"), Fail(400, "json_schema"), apt)
+    provider.script(
+        Fail(404, "No such model"), lambda body: Fail(400, "json_schema") if "json_schema" in str(body) else apt(body)
+    )
     status, out, err = run("check", "absent", "present", "--json")
     absent, present = json.loads(out)["models"]
     assert (status, absent["ok"], present["ok"], present["schema_mode"]) == (1, False, True, "json_object")

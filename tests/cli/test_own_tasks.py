@@ -61,3 +61,11 @@ def test_a_field_or_an_option_that_back_fill_has_too_is_not_lost(run, provider, 
 def test_a_description_with_a_failed_field_is_not_written(run, provider, chats):
     provider.script('{"title": "Lost Parcel", "tags": ["parcel"]}', "Sorry, I can't help with that.")
     assert run("backfill", "in.jsonl", "--out", "out.jsonl", "--task", "describe_chat")[0] == 1 and chats() == []
+
+
+def test_extract_as_a_command_and_a_back_fill(run, provider, chats):
+    provider.script('{"thing": "parcel"}')
+    Path("schema.json").write_text('{"type": "object", "properties": {"thing": {"type": "string"}}}')
+    assert run("extract", "--schema", "schema.json", stdin=b"My parcel")[:2] == (0, "parcel\n")
+    assert run("backfill", "in.jsonl", "--out", "out.jsonl", "--task", "extract", "--schema", "schema.json")[0] == 0
+    assert (chats()[0]["value"], chats()[0]["evidence"]) == ({"thing": "parcel"}, {"$.thing": {"start": 12, "end": 18}})

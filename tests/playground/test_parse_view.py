@@ -99,3 +99,12 @@ def test_every_served_task_is_offered_with_its_parameters(page):
     page.get_by_role("button", name="Parse", exact=True).click()
     expect(page.locator(".value")).to_contain_text("rye starter")
     expect(page.locator(".value")).not_to_contain_text("hydration")
+
+
+def test_extracted_values_are_marked_and_invented_ones_listed(page, provider):
+    provider.script('{"name": "Ada Byron", "arrival": null, "adults": 2, "rooms": 3}')
+    page.goto("/#extract")
+    page.get_by_label("The text").fill("🛎 Two adults, 3 nights, for Ada Byron")
+    page.get_by_role("button", name="Extract").click()
+    expect(page.locator("mark")).to_have_text(["Two", "Ada Byron"])
+    expect(page.locator("#found > .repairs")).to_contain_text("$.rooms")

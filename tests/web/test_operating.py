@@ -98,6 +98,7 @@ async def test_the_openapi_document_s_examples_work(web, provider):
         "tip": "Pack light.",
         "summary": "Lisbon's sights.",
         "queries": [],
+        "city": "Lisbon",
     }
     provider.script(json.dumps(json.loads(ROUTED) | more))
     document = (await web.get("/openapi.json")).json()

@@ -91,3 +91,19 @@ async def test_a_chat_is_described_among_the_stored_spaces_field_by_field(web, p
     ids = {"spaceId": space["id"], "agentId": space["agents"][0]["id"]}
     assert events[-1]["output"] == fields | ids | {"questions": []}
     assert events[-1]["meta"]["failed"] == {"questions": "refusal"} and events[-1]["meta"]["provisional"]
+
+
+async def test_extract(web, provider):
+    provider.script('{"city": "Lisbon", "day": "2030-01-03"}')
+    schema = {"type": "object", "properties": {"city": {"type": "string"}, "day": {"type": "string", "format": "date"}}}
+    reply = (
+        await web.post("/api/extract", json={"text": "To Lisbon tomorrow", "schema": schema, "today": "2030-01-02"})
+    ).json()
+    assert reply["value"] == {"city": "Lisbon", "day": "2030-01-03"} and reply["evidence"]["$.city"] == {
+        "start": 3,
+        "end": 9,
+    }
+    parsed = await web.post(
+        "/api/parse", json={"task": "extract", "schema": schema, "message": "To Rome", "reply": "city: Lisbon"}
+    )
+    assert parsed.json()["value"] == {}

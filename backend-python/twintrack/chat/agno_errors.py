@@ -17,9 +17,9 @@ _BEFORE_SENDING = (TypeError, ValueError, ImportError)
 
 def provider_error(error: Exception, diagnosis: Diagnosis) -> TwintrackError:
     """Agno's own error has lost the body and the headers, so the SDK's error behind it is read where there is one."""
+    if own := next((cause for cause in _chain(error) if isinstance(cause, TwintrackError)), None):
+        return own
     for cause in _chain(error):
-        if isinstance(cause, TwintrackError):
-            return cause
         if isinstance(cause, AgnoError):
             continue
         status, body = _attribute(cause, int, "status_code", "code"), _attribute(cause, object, *_BODIES)

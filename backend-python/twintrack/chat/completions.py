@@ -59,11 +59,11 @@ class CompletionWatch(Watch):
         super().__init__(diagnosis)
         self._http, self._headers, self._repeats = http, headers, Repeats()
         self._has_deltas = self._has_answered = False
-        self._batch = ""
+        self._batch, self._batches = "", not diagnosis.request.is_watched
 
     async def send(self, request: Any, stream: bool) -> Any:
-        url = str(request.url)
-        self._where = f"The provider of {self.diagnosis.model} at {request.url.scheme}://{request.url.netloc.decode()}"
+        url, address = str(request.url), str(request.url.copy_with(userinfo=b"", query=None))
+        self._where = f"The provider of {self.diagnosis.model} at {address.removesuffix('/chat/completions')}"
         lent = None if self._http else (await pools.get()).client(use_proxy=not is_loopback(request.url.host))
         http = await self.enter_async_context(lent) if lent else self._http
         headers = request.headers.raw if self._headers is None else self._headers
@@ -109,13 +109,13 @@ class CompletionWatch(Watch):
             yield {"content": held}
 
     def _batched(self, delta: dict[str, str], is_first: bool) -> dict[str, str] | None:
-        """Each delta costs the SDK an object. Where nobody watches, text waits until it may end a value."""
+        """Each delta costs the SDK an object. Where nobody watches, text is joined until a value may have ended."""
         self._batch += delta["content"]
-        is_due = is_first or self.diagnosis.request.is_watched or len(self._batch) > _MAX_BATCH or len(delta) > 1
-        if not (is_due or (self._batch and self.finish) or _MAY_END_A_VALUE.search(delta["content"])):
+        self._batches = self._batches and not _MAY_END_A_VALUE.search(delta["content"])
+        if self._batches and not (is_first or self.finish or len(self._batch) > _MAX_BATCH or len(delta) > 1):
             return None
         delta["content"], self._batch = self._batch, ""
-        return delta
+        return delta if is_first or self.finish or any(delta.values()) else None
 
     def _read(self, data: str, in_stream: bool) -> dict[str, str]:
         """A chunk, or a whole completion. Tool calls are left out, since no tool was offered."""

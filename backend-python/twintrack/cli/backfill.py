@@ -31,9 +31,11 @@ def backfill(
     from twintrack.backfill.run import Backfill
     from twintrack.client import Client
 
+    if schema and "schema" in (each.name for each in options.served.parameters):
+        options.inputs["schema"], schema = read_json(schema), None
     if schema and task != "title":
         raise InputError("Give --task or --schema, not both.")
-    if task == "custom" or not options.served.chat:
+    if task == "custom" or not (options.served.chat or options.served.text):
         raise InputError("--task must be one that takes a chat, such as title, route or describe_chat.")
     job = Backfill(source, out, _for_schema(read_json(schema), options) if schema else _for_task(options), limit)
     try:
@@ -53,7 +55,9 @@ def _for_task(options: TaskOptions) -> "Work":
     from twintrack.backfill.run import Work
     from twintrack.serving.replies import fields_of
 
-    served, arguments = options.served, options.arguments()
+    served = options.served
+    arguments = options.arguments("-" if served.text else None)
+    arguments.pop(served.text.name if served.text else "", None)  # Each record gives its own.
     # Only those that differ from their defaults, so that a new option does not outdate earlier results.
     shaping = {p.name: arguments[p.name] for p in served.parameters if arguments.get(p.name, p.default) != p.default}
     return Work(

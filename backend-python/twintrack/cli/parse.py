@@ -25,6 +25,8 @@ def parse(
     from twintrack.parsing.repairs import KINDS
     from twintrack.serving.replies import read_reply, task_for_reply
 
+    if options and schema and "schema" in (each.name for each in options.served.parameters):
+        options.inputs["schema"], schema = read_json(schema), None
     if options and schema:
         raise InputError("Give --task or --schema, not both.")
     reply = given_text(text, file)

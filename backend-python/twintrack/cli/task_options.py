@@ -90,7 +90,7 @@ def _options_of(served: "ServedTask", taken: set[str]) -> dict[str, Any]:
         name = (f"task_{each.name}" if each.name in taken else each.name).replace("_", "-")
         flags = each.outside.option or (f"--{name}/--no-{name}" if kind is bool else f"--{name}",)
         words = [served.inputs.model_fields[each.field_name].description or ""]
-        words += ["Repeat it."] if kind == list[str] else [] if kind else ["As JSON."]
+        words += ["Repeat it."] if kind == list[str] else [] if kind else ["As JSON, or a .json file."]
         default = str(each.default) if isinstance(each.default, str | int | float) else False
         option = typer.Option(*flags, help=" ".join(words).strip(), show_default=default)
         options[each.field_name] = Annotated[(kind or str) | None, option]
@@ -108,13 +108,13 @@ def _types_of(served: "ServedTask") -> list[tuple["Parameter", Any]]:
             return list[str] if shape.get("items", {}).get("type") in _TYPES else None
         return _TYPES.get(shape.get("type", "")) if len(kinds) == 1 else str
 
-    plain = (each for each in served.parameters if each is not served.spaces and each is not served.space)
+    plain = (each for each in served.parameters if each not in (served.spaces, served.space, served.text))
     return [(each, type_in(schema["properties"][each.keys[0]])) for each in plain]
 
 
 def _from_json(parameter: "Parameter", text: str) -> Any:
     try:
-        return json.loads(text)
+        return read_json(Path(text)) if text.lower().endswith(".json") else json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"The option for {parameter.name} is not JSON: {error}.") from None
 

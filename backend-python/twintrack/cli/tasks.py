@@ -18,6 +18,7 @@ SHORT_NAMES = {
     "tags": "Give a message tags: free ones, or some of your own.",
     "questions": "Suggest what the user might ask next.",
     "starters": 'Suggest questions for an empty chat in a space, given as "Label: description".',
+    "extract": "Extract values of a schema, each of which is in the text.",
     "tip": "Give a practical tip for the day.",
 }
 
@@ -45,7 +46,7 @@ def run_task(
     from twintrack.serving.replies import fields_of
 
     served = options.served
-    said = given_text(text, file) if served.chat or text or file else None
+    said = given_text(text, file) if served.chat or served.text or text or file else None
     task = served.task(said, options.arguments(None if served.chat else said))
     result = asyncio.run(Client().run(task, fallback=fallback))
     if as_json:

@@ -27,7 +27,7 @@ class Job:
 def task_job(task: Task[Any]) -> Job:
     request = ChatRequest(
         messages=task.messages,
-        output_schema=task.schema,
+        output_schema=task.asked or task.schema,
         schema_in_prompt=task.schema_in_prompt,
         temperature=task.temperature,
         max_tokens=task.max_tokens,

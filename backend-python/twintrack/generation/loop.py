@@ -362,7 +362,7 @@ class Call:
             reply=self.spent.last_reply,
             **self._counts(),
         )
-        return self.reply.done(value, result)
+        return self.reply.done(value, task.completed(result, answer.values.get(WHOLE)))
 
     async def _report(self, span: Span, result: Result[Any] | None, error: BaseException | None) -> None:
         message = text_of(self._given.request.messages[-1])

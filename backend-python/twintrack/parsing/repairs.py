@@ -57,6 +57,7 @@ KINDS = {
     "unknown_label": "dropped a label that names none of those offered",
     "masked": "hid a password, a key or a card number",
     "shortened": "cut the text to the length allowed",
+    "not_in_text": "dropped a value that the text does not have",
     "dropped_link": "dropped the address of a link, and kept its text",
     "clipped_chat": "showed the model only a part of the chat, to keep the prompt short",
     "fewer_spaces": "offered the model only some of the spaces or choices, to keep the prompt short",

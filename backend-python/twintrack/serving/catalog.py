@@ -19,7 +19,8 @@ _OTHER_NAMES = {route.replace("-", "_"): name for name, route in _ROUTES.items()
     "starters": "starter_questions",
     "tip": "daily_tip",
 }
-_OTHER_ROUTES = {"custom", "extract", "health", "parse", "ready", "spaces", "stream_chat", "tasks"}
+_OTHER_ROUTES = {"custom", "health", "parse", "ready", "spaces", "stream_chat", "tasks"}
+_MAKERS: tuple[TaskFunction, ...] = (tasks.about_chat, tasks.custom)  # They make tasks, and are none themselves.
 
 _served = cache(ServedTask)
 
@@ -27,11 +28,8 @@ _served = cache(ServedTask)
 class Catalog:
     def __init__(self, own: Iterable[str | TaskFunction] = ()) -> None:
         """Each of `own` is a function, or `module:function`. They come from the operator, never from a request."""
-        # A function that takes a schema makes tasks, and is none itself.
-        built_in = (each for each in vars(tasks).values() if inspect.isfunction(each))
-        self._functions: dict[str, TaskFunction] = {
-            each.__name__: each for each in built_in if "schema" not in inspect.signature(each).parameters
-        }
+        built_in = (each for each in vars(tasks).values() if inspect.isfunction(each) and each not in _MAKERS)
+        self._functions: dict[str, TaskFunction] = {each.__name__: each for each in built_in}
         for task in map(loaded, own):
             name = _own_name(task.name)
             if name in _OTHER_ROUTES or self._functions.setdefault(name, task.function) is not task.function:

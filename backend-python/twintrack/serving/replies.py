@@ -41,7 +41,7 @@ def read_reply(
     value, failed = reading.value, {name: error.code for name, error in reading.failures.items()}
     if task:
         value = task.resolved(dict(task.fallback()) | value if failed and task.fallback else value)[0]
-    return Result(
+    result: Result[Any] = Result(
         value=target.schema.as_data(value) if not (task and task.plan.fields) else value.model_dump(),
         track="recovered",
         task=task.name if task else "custom",
@@ -50,6 +50,7 @@ def read_reply(
         provisional=bool(failed),
         failed=failed,
     )
+    return task.completed(result, reading.value) if task else result
 
 
 def task_for_reply(served: ServedTask, message: Chat | None, given: Mapping[str, Any]) -> Task[Any]:

@@ -20,10 +20,10 @@ from pydantic import (
 from pydantic.alias_generators import to_camel, to_snake
 
 from twintrack.errors import ConfigError, InputError
-from twintrack.messages import Chat
+from twintrack.messages import Chat, text_of
 from twintrack.style import Style
 from twintrack.task import Task
-from twintrack.tasks.parameters import SPACE, SPACES, Instructions, Language, Outside
+from twintrack.tasks.parameters import SPACE, SPACES, TEXT, Instructions, Language, Outside
 
 TaskFunction = Callable[..., Task[Any]]
 
@@ -87,8 +87,9 @@ class ServedTask:
         self.chat = next((each.name for each in own if each.type == Chat), None)
         self.parameters = [each for each in own if each.name != self.chat]
         self.parameters += [_with_hint(name, hint, None) for name, hint in _STYLE.items() if name not in self._own]
-        # The parameters that take several spaces, and one.
-        self.spaces, self.space = (next((p for p in own if p.outside is kind), None) for kind in (SPACES, SPACE))
+        # The parameters that take several spaces, one space, and a text.
+        marked = (next((each for each in own if each.outside is kind), None) for kind in (SPACES, SPACE, TEXT))
+        self.spaces, self.space, self.text = marked
 
     def _field_for(self, parameter: Parameter) -> Any:
         taken = _TAKEN | ({"message", "messages"} if self.chat else set())
@@ -114,7 +115,7 @@ class ServedTask:
     @property
     def subject(self) -> Parameter | None:
         """The parameter that a text is for, in a task without a chat."""
-        return None if self.chat or self.parameters[0].name in _STYLE else self.parameters[0]
+        return None if self.chat or self.parameters[0].name in _STYLE else self.text or self.parameters[0]
 
     def arguments_in(self, given: BaseModel | Mapping[str, Any]) -> dict[str, Any]:
         """Those that were given, by their parameters' names. A mapping is validated first."""
@@ -129,6 +130,8 @@ class ServedTask:
         own = {name: value for name, value in arguments.items() if name in self._own}
         if self.chat:
             own[self.chat] = chat
+        elif self.text and chat is not None:
+            own.setdefault(self.text.name, chat if isinstance(chat, str) else "\n".join(map(text_of, chat)))
         if self.chat and self.space and isinstance(space := own.get(self.space.name, {}), dict):
             # Only its agents matter, so it may come without a label.
             own[self.space.name] = space | {"label": space.get("label") or "Current space"}

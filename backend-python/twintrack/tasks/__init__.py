@@ -8,6 +8,7 @@ from twintrack.tasks.about import about_chat as about_chat
 from twintrack.tasks.agent_choice import agent as agent
 from twintrack.tasks.chat_description import describe_chat as describe_chat
 from twintrack.tasks.custom_schema import custom as custom
+from twintrack.tasks.extracting import extract as extract
 from twintrack.tasks.questions import related_questions as related_questions
 from twintrack.tasks.questions import starter_questions as starter_questions
 from twintrack.tasks.searching import search_queries as search_queries

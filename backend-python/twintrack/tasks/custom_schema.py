@@ -39,9 +39,11 @@ def custom(
 ) -> Task[Any]:
     """The chat goes to the model whole, with the schema added to its instructions."""
     style, given = Style.of(language, instructions), as_messages(chat)
+    for_all = compiled(schema).asking_for_all
     task = Task(
         name="custom",
         schema=schema,
+        asked=None if for_all is compiled(schema) else for_all,
         messages=with_instructions(given, form_for(compiled(schema))),
         schema_in_prompt=True,
         think=True,

@@ -33,7 +33,9 @@ SPACES = Outside(
     ("spaces", "spacesWithAgents"),
 )
 SPACE = Outside("It has `label`, and may have `description`, `examples` and `agents`.", _JSON_SPACE, ("currentSpace",))
+TEXT = Outside("The text. In a back-fill, it is all that a chat says.")
 
+Text = Annotated[str, TEXT]
 Spaces = Annotated[Iterable[V], SPACES]
 Space = Annotated[V, SPACE]
 Language = Annotated[str | None, Outside("The language of the answer. By default, the user's.", Short)]

@@ -15,13 +15,13 @@ MAX_MESSAGES = 10_000
 MAX_SCHEMA_BYTES = 200_000
 
 
-def _within_limit(schema: dict[str, Any]) -> dict[str, Any]:
+def within_limit(schema: dict[str, Any]) -> dict[str, Any]:
     if len(to_json(schema)) > MAX_SCHEMA_BYTES:
-        raise ValueError("the schema is larger than the limit of 200 KB")
+        raise InputError("The schema is larger than the limit of 200 KB.")
     return schema
 
 
-BoundedSchema = Annotated[dict[str, Any], AfterValidator(_within_limit)]
+BoundedSchema = Annotated[dict[str, Any], AfterValidator(within_limit)]
 Messages = Annotated[
     list[dict[str, Any]],
     Field(

@@ -57,6 +57,8 @@ def _handler_for(served: ServedTask) -> Callable[..., Any]:
         are_stored = served.spaces is not None and served.spaces.name not in arguments
         if served.spaces and are_stored:
             arguments[served.spaces.name] = await service_of(request).spaces.all(owner_of(request))
+        if served.function is tasks.extract:
+            arguments["schema"] = await schema_of(request, bodies.within_limit(arguments["schema"]))
         # Many users open a home screen at once, and one tip serves them all.
         sharing = repr(arguments) if served.function is tasks.daily_tip else None
         weight = _weight(arguments.values())
@@ -108,11 +110,11 @@ async def stream_chat(request: Request, body: bodies.StreamChatBody) -> Response
 @router.post("/parse", response_model=bodies.ParseReply)
 async def parse(request: Request, body: bodies.ParseBody) -> Response:
     """The value in a model's reply, for a schema or a task. No model is called."""
-    if (body.schema_ is None) == (body.task in (None, "custom")):
+    if (body.schema_ is None) == (body.task in (None, "custom", "extract")):
         raise InputError("Give either a `schema` or the name of a `task`.")
     schema = None if body.schema_ is None else await schema_of(request, body.schema_)
-    served = None if schema else service_of(request).catalog.named(body.task or "")
-    given = body.model_extra or {}
+    served = None if body.task in (None, "custom") else service_of(request).catalog.named(body.task or "")
+    given = (body.model_extra or {}) | {"schema": body.schema_}
 
     def read() -> Result[Any]:
         source = task_for_reply(served, body.messages or body.message, given) if served else schema

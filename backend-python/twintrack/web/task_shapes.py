@@ -13,6 +13,7 @@ from twintrack.web.bodies import MessageBody, Meta, ReplyBody, TaskBody
 ASKED = "What should I see in Lisbon?"
 TRAVEL = {"label": "Travel", "description": "Trips and visas", "agents": [{"name": "Planner", "description": "Sights"}]}
 
+_CITY = {"type": "object", "properties": {"city": {"type": ["string", "null"]}}}
 _SPACE = dict[str, Any] | str | None
 _WITH_LABELS = {
     "space": (_SPACE, Field(None, description="Only where another space has the same label.")),
@@ -34,6 +35,7 @@ def body_of(task: ServedTask) -> type[TaskBody]:
 
 def example_of(task: ServedTask) -> dict[str, Any]:
     example: dict[str, Any] = {each.keys[0]: "…" for each in task.parameters if each.default is REQUIRED}
+    example |= {"schema": _CITY, task.text.keys[0]: ASKED} if task.text else {}
     example |= {task.spaces.keys[0]: [TRAVEL]} if task.spaces else {}
     example |= {task.space.keys[0]: TRAVEL} if task.space else {}
     return {"message": ASKED} | example if task.chat else example

@@ -307,7 +307,8 @@ def _is_droppable(member: Any, shape: Shape, path: Path, notes: Notes) -> bool:
         notes.append(("dropped_cut", path))
         return True
     empty = member is None or (isinstance(member, Bare) and not shape.allows("string") and scalars.means_null(member))
-    if empty and not shape.allows("null") and not shape.allows("enum"):
+    may_be_choice = shape.allows("enum") and (member is not None or None in shape.choices or bool(shape.options))
+    if empty and not shape.allows("null") and not may_be_choice:
         notes.append(("dropped_key", path))
         return True
     return False

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from twintrack.errors import InputError, ParseError
 from twintrack.parsing.fitting.documents import ROOT_KEY
+from twintrack.parsing.fitting.rewriting import rewritten, with_every_key
 from twintrack.parsing.fitting.shapes import ShapeCompiler
 from twintrack.parsing.limits import LimitError
 from twintrack.parsing.repairs import path_of
@@ -30,7 +31,7 @@ class Schema(ABC):
     most_ways = 1  # How many of its parts may apply to one value.
 
     def __init__(self, name: str, document: dict[str, Any], for_reading: dict[str, Any]) -> None:
-        self.name, self.document = name, document
+        self.name, self.document, self.for_reading = name, document, for_reading
         compiler = ShapeCompiler(for_reading)
         try:
             self.shape = compiler.compile(for_reading)
@@ -49,6 +50,15 @@ class Schema(ABC):
             "Reply with one JSON value and nothing else. It must be valid under this JSON Schema. "
             f"Give real values, not the schema itself.\n{to_json(self.document).decode()}"
         )
+
+    @cached_property
+    def asking_for_all(self) -> Self:
+        """For the provider alone: every key is required, and one that has a default may be null."""
+        if not self.fills_defaults or (document := rewritten(self.document, with_every_key)) == self.document:
+            return self
+        other = copy.copy(self)
+        other.document = document
+        return other
 
     def check_work(self, length: int) -> None:
         """Refuse a text of this length, if holding each of its values against each alternative would take seconds."""

@@ -52,6 +52,7 @@ export const REPAIRS = {
   dropped_emoji: "Dropped an extra emoji, or a word given for one",
   unknown_label: "Dropped a label that was not offered",
   masked: "Hid a password, a key or a card number",
+  not_in_text: "Dropped a value that the text does not have",
   dropped_link: "Dropped a link that the chat did not have",
   clipped_chat: "Showed the model only a part of the chat",
   shortened: "Cut it to the length allowed",
@@ -77,6 +78,7 @@ const REASONS = {
   talk: "The model talked to the user instead of doing the task.",
   wrong_language: "The model wrote in the wrong language.",
   corrupt_text: "The model’s reply held corrupt characters.",
+  not_in_text: "The text does not have a required value.",
   ambiguous: "The model gave several different answers.",
   invalid_value: "The model’s answer did not fit the schema.",
 };
