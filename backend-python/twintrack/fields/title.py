@@ -34,7 +34,7 @@ class TitleField(Field):
     @property
     def ask(self) -> str:
         return (
-            "A title that says what it is about, in two to six words (in Chinese or Japanese, 4 to 14 characters), "
+            "A title that says what it is about, in two to six words, "
             f"without quotes or a full stop.{f' It has at most {self.limit} characters.' if self.limit else ''}"
         )
 

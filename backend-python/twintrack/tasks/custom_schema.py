@@ -54,10 +54,10 @@ def custom(
     return task if style == Style() else task.styled(style)
 
 
-def form_for(schema: Schema) -> str:
+def form_for(schema: Schema, shape: Shape | None = None) -> str:
     """Shown only a schema, a small model copies it. So a simple one is followed by the form of its answer."""
     try:
-        form = _sketch(schema.shape, _DEEPEST_FORM)
+        form = _sketch(shape or schema.shape, _DEEPEST_FORM)
     except _TooComplexError:
         return schema.instructions
     form = f'{{"{ROOT_KEY}": {form}}}' if schema.is_wrapped else form

@@ -28,6 +28,8 @@ SHORTLIST = 50
 _SMALL_ROOM = 2500  # For a model that found the prompt too long.
 
 _ROLE = "You describe conversations for a chat app. For the one below, give:"
+# Only where it applies, since a small model that reads of these languages may answer in one.
+_IN_CHARACTERS = "In Chinese or Japanese, a title has 4 to 14 characters."
 _RETITLING = (
     "The conversation already has the title in <current_title>. Users find their chats by it, so give it back exactly "
     "as it is, unless the latest messages have moved on to another subject or it does not name the subject at all."
@@ -115,6 +117,8 @@ class Description:
     def _messages(self) -> list[Message]:
         title, parts = self.checks.get("title"), [f"{_ROLE}\n{lines_for(self.checks)}"]
         current = title.current if isinstance(title, TitleField) else None
+        if title and self.conversation.subject.expected.scripts & {"Han", "Japanese"}:
+            parts[0] += f"\n{_IN_CHARACTERS}"
         parts += [_RETITLING] if current else []
         if "agent_name" in self._listings and self.space:
             parts.append(f"The space:\n{listing([replace(self.space, agents=())], '').text}")

@@ -17,6 +17,7 @@ from twintrack.parsing.fitting.shapes import DECIMAL
 from twintrack.result import Result, S
 from twintrack.style import Style
 from twintrack.task import Plan, T, Task
+from twintrack.tasks.custom_schema import form_for
 from twintrack.tasks.parameters import Instructions, Language, Outside, Text
 
 MAX_TEXT = 2_000_000
@@ -64,7 +65,9 @@ def extract(
         raise InputError(f"The text is longer than the limit of {MAX_TEXT:,} characters.", code="too_large")
     today = date.fromordinal((today or date.today()).toordinal())  # It may be a datetime.
     asked = _Extraction(compiled(schema).with_context(context), Source(text, today))
-    prompt = f"{_PROMPT.format(today=today)}{Style.of(language, instructions).lines}\n\n{asked.instructions}"
+    prompt = (
+        f"{_PROMPT.format(today=today)}{Style.of(language, instructions).lines}\n\n{form_for(asked, asked.own.shape)}"
+    )
     return _ExtractingTask(
         name="extract",
         schema=asked,
