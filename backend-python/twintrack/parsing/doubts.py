@@ -46,6 +46,8 @@ def _own_doubts(candidate: Candidate, text: str) -> Iterator[str]:
         yield "template" if share == 1 and not _is_offered_as_it_stands(candidate, text) else "placeholders"
     if (stated == "example" or candidate.notation != "brackets") and _follows_refusal(candidate):
         yield "declined"
+    if candidate.lead and phrase("invented").search(candidate.lead) and phrase("missing").search(candidate.lead):
+        yield "disclaimed"
     if _holds_variables(candidate) or (candidate.notation == "labelled_lines" and _DEFINITION.match(text)):
         yield "variables"
 

@@ -41,6 +41,7 @@ PRICES = {
     "template": NEVER,
     "variables": NEVER,
     "withdrawn": NEVER,
+    "disclaimed": NEVER,
     "made_up_turn": NEVER,
 }
 

@@ -15,9 +15,10 @@ from twintrack.parsing.checks import Review
 from twintrack.parsing.choice import Chooser, Reading
 from twintrack.parsing.doubts import add_doubts
 from twintrack.parsing.endings import is_cut_off
+from twintrack.parsing.fitting import valid
 from twintrack.parsing.fitting.documents import ROOT_KEY
 from twintrack.parsing.fitting.fitter import Fitter
-from twintrack.parsing.fitting.schema import Schema
+from twintrack.parsing.fitting.schema import NOT_FINITE, Schema
 from twintrack.parsing.fitting.schemas import compiled
 from twintrack.parsing.limits import Budget, check_size
 from twintrack.parsing.plain_text import data_in_prose, may_be_prose, sole_text
@@ -39,6 +40,7 @@ from twintrack.parsing.values import Broken, Cut, CutText, plain
 
 T = TypeVar("T", default=Any)
 
+_FENCED = re.compile(r"\s*+```(?:json)?\s(.*)```\s*+", re.DOTALL)
 _CHECKBOX = re.compile(r"^[-*+] \[[ xX]\] ", re.MULTILINE)
 _LONGEST_LOOKED_AT = 300
 
@@ -135,6 +137,8 @@ class _Recovery:
         choice = Chooser(self._read, self._is_attempt, first_will_do=self._target.reads_prose)
         document = read_strict(text) if text.rstrip().endswith(("}", "]")) else None
         set_aside, cut_off = [], False
+        if reading := self._as_valid(text):
+            return reading
         if isinstance(document, dict | list):
             choice.consider([Candidate(document, [], alone=True)])
         else:
@@ -149,6 +153,17 @@ class _Recovery:
             raise failure from failure.__cause__ or self._validator_fault
         reading.repairs[:0] = set_aside
         return reading
+
+    def _as_valid(self, text: str) -> Reading | None:
+        target, fenced = self._target, _FENCED.fullmatch(text)
+        if target.schema.fills_defaults or target.has_checks or NOT_FINITE.search(text):
+            return None
+        document = read_strict(fenced[1] if fenced else text)
+        if document is NOT_JSON or not valid.is_answer(plain(document), target.schema):
+            return None
+        data, repairs = valid.kept(document, target.schema, self._fitter)
+        value, normalized = target.finish(data)
+        return Reading(value, [*[Repair("code_fence")] * bool(fenced), *repairs, *normalized])
 
     def _candidates(self, text: str, reasoning: str, cut_off: bool, choice: Chooser) -> Iterator[list[Candidate]]:
         """The candidates of each notation in turn, until a notation is too costly to win."""

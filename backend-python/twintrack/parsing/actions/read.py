@@ -12,7 +12,7 @@ from twintrack.parsing.actions.arguments import Arguments
 from twintrack.parsing.actions.first import first_move, move_in_reasoning
 from twintrack.parsing.actions.lines import first_observation, thought_before
 from twintrack.parsing.actions.moves import NOTHING, Move
-from twintrack.parsing.actions.native import is_tool_token
+from twintrack.parsing.actions.native import in_usual_tags, is_tool_token
 from twintrack.parsing.endings import is_cut_off
 from twintrack.parsing.fitting.schemas import compiled
 from twintrack.parsing.limits import Budget, LimitError, too_deep
@@ -67,7 +67,7 @@ class _ActionReader:
         self._text, self._reasoning, self._budget = text, reasoning, Budget(text + reasoning)
 
     def read(self, finish_reason: str | None) -> Action | FinalAnswer:
-        parts = separate(self._text, self._budget, is_tool_token)
+        parts = separate(in_usual_tags(self._text), self._budget, is_tool_token)
         text, cut_off = parts.answer, is_cut_off(parts, finish_reason)
         if text.strip():
             move = first_move(text, cut_off, self._is_tool, self._budget)

@@ -102,7 +102,9 @@ class Fitter:
         if shape.allows("null") and (value is None or (isinstance(value, Bare) and scalars.means_null(value))):
             return None
         self._budget.spend(len(shape.options) // _OPTIONS_A_STEP)
-        trials = ((value, option) for option in shape.options)
+        # An object is tried as one first, since wrapping it in a list of such unions would never end.
+        options = sorted(shape.options, key=lambda each: each.kind == "array") if type(value) is dict else shape.options
+        trials = ((value, option) for option in options)
         if isinstance(value, dict | list):
             # Remembered, since nested unions would otherwise try each part once for every way to reach it.
             key = (id(value), id(shape))
@@ -112,7 +114,7 @@ class Fitter:
         return _adopt(self._cheapest(trials, path) or unfit(path, "one of its types"), notes)
 
     def _scalar(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
-        if isinstance(value, dict | list):
+        if isinstance(value, dict | list) and value not in shape.choices:
             inner = packaging.sole_content(value, path, shape.kind)
             notes.append(("unwrapped", path))
             return self._fit(inner, shape, path, notes)

@@ -1,8 +1,9 @@
 """A JSON Schema as a schema, validated by jsonschema-rs. It may come from a stranger, so its cost is bounded."""
 
+import datetime
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -25,6 +26,24 @@ _BYTES_A_CHARACTER = 100  # Of the document, as Python objects, shapes and a val
 _UNKNOWN_WAYS = 100
 _CHOICES_A_WAY = 20
 _MOST_WORK_TO_EXPLAIN = 5_000_000
+
+
+def _reads(parse: Callable[[str], object], sign: str) -> Callable[[str], bool]:
+    def is_valid(text: str) -> bool:
+        with suppress(ValueError):
+            return sign in text and parse(text.upper()) is not None
+        return False
+
+    return is_valid
+
+
+# The validator enforces date, email, uri, uuid, ipv4 and ipv6 itself. A time needs no zone, as in Pydantic.
+_FORMATS = {"date-time": _reads(datetime.datetime.fromisoformat, ":"), "time": _reads(datetime.time.fromisoformat, ":")}
+_FORMATS |= dict.fromkeys(
+    ("duration", "hostname", "idn-hostname", "idn-email", "iri", "iri-reference", "uri-reference", "uri-template"),
+    lambda _: True,
+)
+_FORMATS |= dict.fromkeys(("json-pointer", "relative-json-pointer", "regex"), lambda _: True)
 
 
 class JsonSchema(Schema):
@@ -57,6 +76,9 @@ class JsonSchema(Schema):
                 raise invalid(error.instance_path, error.message) from None
         raise ParseError("A value in the reply breaks a constraint of the schema.", code="invalid_value")
 
+    def is_valid(self, data: Any) -> bool:
+        return self._validator.is_valid(data)
+
     def exact(self, text: str) -> Any:
         try:
             data = from_json(text, allow_inf_nan=False)
@@ -69,7 +91,9 @@ class JsonSchema(Schema):
 def _validator(document: dict[str, Any], pattern_size: int) -> jsonschema_rs.Validator:
     # Linear, except for look-around, which Pydantic emits for a Decimal. That may backtrack only so far.
     patterns = jsonschema_rs.FancyRegexOptions(backtrack_limit=10_000, size_limit=pattern_size, dfa_size_limit=1 << 16)
-    return jsonschema_rs.validator_for(document, retriever=_refuse, pattern_options=patterns, mask="it")
+    return jsonschema_rs.validator_for(
+        document, retriever=_refuse, pattern_options=patterns, mask="it", validate_formats=True, formats=_FORMATS
+    )
 
 
 def _refuse(address: str) -> NoReturn:

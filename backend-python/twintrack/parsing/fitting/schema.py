@@ -80,6 +80,10 @@ class Schema(ABC):
     def exact(self, text: str) -> Any:
         """The value, where it is quick to see that the text needs no repair at all. Else None."""
 
+    def is_valid(self, data: Any) -> bool:
+        """Whether data is a value as it stands, where a standard says so. A Python type converts, so it cannot."""
+        return False
+
     def as_data(self, value: Any) -> Any:
         """One of its values as JSON data. A task's `normalize` may give a model of another type than its schema."""
         return value.model_dump(mode="json", by_alias=True) if isinstance(value, BaseModel) else self._dump(value)

@@ -164,7 +164,9 @@ class ShapeCompiler:
 
     def _fill_object(self, shape: Shape, schema: dict[str, Any]) -> None:
         shape.required, shape.python_class = frozenset(schema.get("required", [])), schema.get(PYTHON_CLASS)
-        conditional = {name: True for key in ("then", "else") for name in _properties(self._flatten(schema.get(key)))}
+        branches = [schema.get("then"), schema.get("else"), *schema.get("dependentSchemas", {}).values()]
+        conditional = [name for branch in branches for name in _properties(self._flatten(branch))]
+        conditional += [*schema.get("dependentSchemas", ())]
         properties = _properties(schema)
         for name in [*properties, *conditional, *sorted(shape.required)]:
             member = properties.get(name)

@@ -18,6 +18,7 @@ _NEXT_QUOTE = {
 
 _PARAGRAPH_END = re.compile(r"[ \t]*+\r?\n\s*?\n")
 _WRONG_QUOTE = re.compile(rf"""["'”’](?=\s*+{COMMA}\s*+{QUOTE}|\s*+{CLOSER}++\s*+(?:\Z|```|{COMMA}))""")
+_STRAY_QUOTE_AFTER = re.compile(r'[}\]]{1,20}+"\s*+(?:</|```|\Z)')  # After the whole object.
 _KEY = re.compile(r'"\w{1,80}+"\s*+:')
 
 
@@ -99,6 +100,8 @@ def _plain_end(text: str, start: int, position: int, place: Place, sequel: Seque
     """The end of a string with no quote inside: at its first quote, which may be doubled, or before that."""
     if sequel or PLUS.match(text, position + 1):
         return StringEnd(position, sequel.resume if sequel else position + 1)
+    if _STRAY_QUOTE_AFTER.match(text, position + 1) and not any(sign in text[start:position] for sign in "{["):
+        return StringEnd(position, position + 1, "quotes")
     is_doubled = text.startswith(text[position], position + 1) and position > start and not text[position - 1].isdigit()
     if is_doubled and (after := sequel_at(text, position + 2, place)) and after.kind in ("key", "close"):
         return StringEnd(position, after.resume, "quotes")
