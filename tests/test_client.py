@@ -55,7 +55,7 @@ def test_a_bad_option_is_named(client, options):
 async def test_copies_share_what_is_known_of_each_model(client, provider):
     provider.script(lambda body: Fail(400, "stream_options is not supported") if "stream_options" in body else TITLE)
     results = [await client.with_options(model="other").generate_title("Bread?") for _ in range(2)]
-    assert [(each.model, each.attempts) for each in results] == [("other", 2), ("other", 1)]
+    assert [(each.model, each.attempts) for each in results] == [("other", 3), ("other", 1)]
 
 
 async def test_every_call_is_reported_and_a_failure_shows_its_reply_and_cost(client, provider):

@@ -35,7 +35,7 @@ def test_the_token_is_asked_for_until_it_is_right_and_kept_for_the_tab(page_with
 def test_a_chat_by_keyboard_alone(page, provider):
     open_chat(page, provider, TITLE, ANSWER, RELATED, held("Overnight, or"))
     box = page.get_by_role("textbox", name="Message")
-    for _ in range(11):
+    for _ in range(12):
         page.keyboard.press("Tab")
         assert page.evaluate("() => getComputedStyle(document.activeElement).outlineStyle") == "solid"
         if page.evaluate("() => document.activeElement.id") == "message":

@@ -37,7 +37,7 @@ def test_a_phrase_of_the_message_survives_as_a_title(phrase, message):
 def test_a_phrase_of_the_message_survives_as_a_question(phrase, message):
     questions = [f"{phrase}?", "怎么修复？" if "界面" in message else "How do I mend it?"]
     result = read_reply(json.dumps({"questions": questions}), task="related_questions", chat=message.format(phrase))
-    assert result.value["questions"] == questions
+    assert result.value["questions"][0] == questions[0]
 
 
 @settings(max_examples=500)

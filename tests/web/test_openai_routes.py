@@ -338,7 +338,7 @@ def test_only_the_services_token_is_admitted(api, provider, key):
 def test_a_provider_that_is_down_is_a_502_which_the_client_does_not_repeat(ask, provider, row):
     provider.script(Fail(503, headers=AT_ONCE))
     assert refusal(ask, 502, **row)["type"] == "server_error"
-    assert len(provider.requests) == 3
+    assert sum("Say OK." not in str(body) for body in provider.requests) == 3  # The breaker may have sent a probe.
 
 
 @every_row

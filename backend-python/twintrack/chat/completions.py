@@ -59,6 +59,7 @@ class CompletionWatch(Watch):
         super().__init__(diagnosis)
         self._http, self._headers, self._repeats = http, headers, Repeats()
         self._has_deltas = self._has_answered = False
+        self._finish_told: str | None = None
         self._batch, self._batches = "", not diagnosis.request.is_watched
 
     async def send(self, request: Any, stream: bool) -> Any:
@@ -112,10 +113,11 @@ class CompletionWatch(Watch):
         """Each delta costs the SDK an object. Where nobody watches, text is joined until a value may have ended."""
         self._batch += delta["content"]
         self._batches = self._batches and not _MAY_END_A_VALUE.search(delta["content"])
-        if self._batches and not (is_first or self.finish or len(self._batch) > _MAX_BATCH or len(delta) > 1):
+        is_news, self._finish_told = is_first or self.finish != self._finish_told, self.finish
+        if self._batches and not (is_news or len(self._batch) > _MAX_BATCH or len(delta) > 1):
             return None
         delta["content"], self._batch = self._batch, ""
-        return delta if is_first or self.finish or any(delta.values()) else None
+        return delta if is_news or any(delta.values()) else None
 
     def _read(self, data: str, in_stream: bool) -> dict[str, str]:
         """A chunk, or a whole completion. Tool calls are left out, since no tool was offered."""

@@ -176,7 +176,7 @@ class Call:
     async def _ask_until_answered(self, wanted: list[str]) -> None:
         retries = Retries(self.clock, self._account.limiter.is_crowded)
         situation = Situation(wanted, self._answer.values)
-        await self._adapt(situation)
+        await self._adapt_patiently(situation, retries)
         while True:
             try:
                 return await self._attempt(self._job, retries)
@@ -194,6 +194,16 @@ class Call:
                     raise
                 if self._needs_model:
                     self._announce_retry(failure)
+
+    async def _adapt_patiently(self, situation: Situation, retries: Retries) -> None:
+        """The embedded model's process may die as it loads, and is then started again."""
+        while True:
+            try:
+                await self._adapt(situation)
+                return
+            except ProviderError as failure:
+                if not await retries.make_ready(failure, ""):
+                    raise
 
     async def _adapt(self, situation: Situation) -> bool:
         """Make the job that the model gets next. False if it should be shorter, and cannot be."""
