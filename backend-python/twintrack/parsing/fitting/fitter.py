@@ -275,7 +275,9 @@ class Fitter:
             if cut:
                 raise Misfit("cut_off", path, f'was cut off before "{name}"')
             raise Misfit("missing_field", path, f'lacks the required "{name}"')
-        if shape.fields and value and not any(name in shape.fields for name in value) and shape.rest is None:
+        # Under a JSON Schema an inner object is valid with none of its keys, and what it holds is not the object.
+        needs_a_key = shape.fields and shape.rest is None and (self._fills_defaults or not path)
+        if needs_a_key and value and not any(name in shape.fields for name in value):
             raise Misfit("missing_field", path, f"has none of the keys {', '.join(shape.fields)}")
         if cut:
             # A default would stand in for a value that the model was about to give.

@@ -1,6 +1,5 @@
 """A document that is valid under its JSON Schema is never altered or refused. It only loses its unnamed keys."""
 
-from contextlib import suppress
 from typing import Any
 
 from twintrack.errors import ParseError
@@ -8,6 +7,7 @@ from twintrack.parsing.fitting import packaging
 from twintrack.parsing.fitting.fitter import Fitter
 from twintrack.parsing.fitting.schema import Schema
 from twintrack.parsing.fitting.shapes import Shape
+from twintrack.parsing.limits import LimitError
 from twintrack.parsing.repairs import Repair, path_to
 from twintrack.parsing.values import plain
 
@@ -25,13 +25,20 @@ def kept(written: Any, schema: Schema, fitter: Fitter) -> tuple[Any, list[Repair
     """One that would lose all its keys stays whole, since `{}` would say that the model found nothing."""
     document, dropped = plain(written), list[Repair]()
     pruned = _pruned(document, schema.shape, "$", dropped)
-    with suppress(ParseError):
+    try:
         data, repairs = fitter.fit(written, schema.shape)
+    except LimitError:
+        raise
+    except ParseError:
+        pass
+    else:
         kinds = {each.kind for each in repairs}
         # What would be dropped may be a field under another spelling, or a wrapper around the whole answer.
         is_respelled = kinds & {"key_spelling", "key_synonym"} and "unwrapped" not in kinds
         is_rescue = dropped and (is_respelled or Repair("unwrapped") in repairs)
-        if (is_rescue or kinds == {"dropped_key"} or data == document) and schema.is_valid(data):
+        if (is_rescue or (kinds and kinds <= {"dropped_key", "converted"}) or data == document) and schema.is_valid(
+            data
+        ):
             return data, repairs
     return (pruned, dropped) if pruned and schema.is_valid(pruned) else (document, [])
 
